@@ -1,0 +1,30 @@
+"""Tell a painting's style with ArtFusionNet. Names load on first use, so that this import stays light."""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "ArtFusionNetConfig": "auto",
+    "ArtFusionNetForImageClassification": "auto",
+    "ArtFusionNetImageProcessor": "auto",
+    "ArtFusionNetModel": "auto",
+    "Recipe": "training.recipe",
+    "UserError": "errors",
+    "audit": "data.audit",
+    "evaluate": "evaluation.run",
+    "load_corpus": "data.loading",
+    "load_model": "inference.loading",
+    "pipeline": "inference.loading",
+    "train": "training.run",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,95 @@
+"""The pretrained networks, with a fixed reduction that makes their output small enough to cache."""
+
+import copy
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import AutoModel, PreTrainedModel
+
+from .configuration_artfusionnet import ArtFusionNetConfig
+from .grids import grid_statistics
+
+Features = dict[str, Tensor]
+Attentions = tuple[Tensor, ...] | None
+
+
+def create_cnn(config: ArtFusionNetConfig, pretrained: bool = False) -> nn.Module:
+    pinned = {"hf_hub_id": f"timm/{config.cnn_name}@{config.cnn_revision}"} if config.cnn_revision else None
+    # A name such as `hf-hub:user/repo` would make timm reach the Hub whenever a saved model loads.
+    if ":" in config.cnn_name:
+        raise ValueError(f"cnn_name must be a plain timm name, such as 'resnet50.a1_in1k', not {config.cnn_name!r}.")
+    return timm.create_model(
+        config.cnn_name,
+        pretrained=pretrained,
+        pretrained_cfg_overlay=pinned,
+        features_only=True,
+        out_indices=tuple(range(-config.num_scales, 0)),
+    )
+
+
+class ArtFusionNetBackbones(nn.Module):
+    """Turns pixels in [-1, 1] into named features: `scale_i` of the CNN, and `pooled` and `depth_i` of the encoder."""
+
+    def __init__(
+        self, config: ArtFusionNetConfig, cnn: nn.Module | None = None, encoder: PreTrainedModel | None = None
+    ) -> None:
+        super().__init__()
+        self.config = config
+        self.cnn: Any = (cnn or create_cnn(config)) if config.use_cnn else None
+        if config.has_encoder and encoder is None:
+            encoder = AutoModel.from_config(config.encoder_config, trust_remote_code=False)
+        self.encoder = encoder
+        if self.cnn is not None and not next(self.cnn.parameters()).is_meta:
+            for module in self.cnn.modules():
+                vars(module)["_is_hf_initialized"] = True  # Or `post_init` would draw timm's weights again.
+
+    @property
+    def cnn_channels(self) -> list[int]:
+        return [] if self.cnn is None else self.cnn.feature_info.channels()
+
+    def forward(self, pixel_values: Tensor, output_attentions: bool = False) -> tuple[Features, Attentions]:
+        features, attentions = {}, None
+        if self.cnn is not None:
+            expected = self.cnn.pretrained_cfg
+            pixels = _renormalize(pixel_values, expected["mean"], expected["std"], self.cnn)
+            for index, stage in enumerate(self.cnn(pixels.contiguous(memory_format=torch.channels_last))):
+                features[f"scale_{index}"] = grid_statistics(stage.movedim(1, -1), self.config.grid_size)
+        if self.encoder is not None:
+            encoded, attentions = self._encode(self.encoder, pixel_values, output_attentions)
+            features |= encoded
+        if not features:
+            features["patches"] = functional.pixel_unshuffle(pixel_values, self.config.patch_size)
+        return features, attentions
+
+    def _encode(self, encoder: PreTrainedModel, pixels: Tensor, output_attentions: bool) -> tuple[Features, Attentions]:
+        resized = {"interpolate_pos_encoding": True} if pixels.shape[-1] != encoder.config.image_size else {}
+        output = (_eager_twin(encoder) if output_attentions else encoder)(
+            _renormalize(pixels, self.config.encoder_mean, self.config.encoder_std, encoder),
+            output_hidden_states=True,
+            output_attentions=output_attentions,
+            return_dict=True,
+            **resized,
+        )
+        features = {"pooled": output.pooler_output}
+        for index, depth in enumerate(self.config.encoder_depths):
+            tokens = output.hidden_states[round(depth * encoder.config.num_hidden_layers)].float()
+            tokens = functional.layer_norm(tokens, tokens.shape[-1:])  # A few tokens dwarf the rest.
+            features[f"depth_{index}"] = grid_statistics(tokens[:, :, None], 1).flatten(1)
+        return features, output.attentions
+
+
+def _renormalize(pixels: Tensor, mean: Sequence[float], std: Sequence[float], network: nn.Module) -> Tensor:
+    pixels = ((pixels + 1) / 2 - pixels.new_tensor(mean)[:, None, None]) / pixels.new_tensor(std)[:, None, None]
+    return pixels.to(next(network.parameters()).dtype)
+
+
+def _eager_twin(encoder: PreTrainedModel) -> PreTrainedModel:
+    """Fast attention has no maps. A twin on the same weights gives them, and leaves other threads undisturbed."""
+    twin = copy.deepcopy(encoder, {id(tensor): tensor for tensor in chain(encoder.parameters(), encoder.buffers())})
+    twin.set_attn_implementation("eager")
+    return twin

@@ -1,0 +1,56 @@
+"""From any picture to `pixel_values`."""
+
+import io
+from typing import Any, Self
+
+import numpy as np
+from PIL import Image
+from transformers import BaseImageProcessor, BatchFeature
+from transformers.image_transforms import to_pil_image
+from transformers.image_utils import make_flat_list_of_images
+
+from .configuration_artfusionnet import ArtFusionNetConfig
+from .image_reading import ImageSource, read_image
+
+
+class ArtFusionNetImageProcessor(BaseImageProcessor):
+    """Reads paths, URLs, bytes, PIL images or arrays, and squeezes each whole picture into a square in [-1, 1].
+
+    Args:
+        image_size: The side of the square.
+        jpeg_quality: Every square is compressed at this quality, or not at all if `None`. The backbones notice
+            compression marks; giving all pictures the same ones makes a scan and its thumbnail look alike to them.
+    """
+
+    def __init__(self, image_size: int = 224, jpeg_quality: int | None = 75, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.image_size = image_size
+        self.jpeg_quality = jpeg_quality
+        self.size = {"height": image_size, "width": image_size}
+        self.image_mean = self.image_std = [0.5, 0.5, 0.5]
+        self.auto_map = {"AutoImageProcessor": f"image_processing_artfusionnet.{ArtFusionNetImageProcessor.__name__}"}
+
+    @classmethod
+    def from_config(cls, config: ArtFusionNetConfig) -> Self:
+        return cls(config.image_size, config.jpeg_quality)
+
+    def preprocess(self, images: Any, return_tensors: str | None = None, timeout: float | None = None) -> BatchFeature:
+        if not isinstance(images, list | tuple):
+            images = [images] if isinstance(images, ImageSource | dict) else make_flat_list_of_images(images)
+        pixels = np.stack([np.asarray(self.square(image, timeout)) for image in images])
+        pixel_values = pixels.transpose(0, 3, 1, 2).astype(np.float32, order="C") / 127.5 - 1
+        return BatchFeature({"pixel_values": pixel_values}, tensor_type=return_tensors)
+
+    def square(self, image: Any, timeout: float | None = None) -> Image.Image:
+        """The picture exactly as the model sees it."""
+        if isinstance(image, dict):  # An undecoded image from `datasets`.
+            image = image.get("bytes") or image["path"]
+        if not isinstance(image, ImageSource):
+            image = to_pil_image(image)
+        picture = read_image(image, min_side=2 * self.image_size, timeout=timeout)
+        picture = picture.resize((self.image_size, self.image_size), Image.Resampling.BILINEAR)
+        if self.jpeg_quality is None:
+            return picture
+        compressed = io.BytesIO()
+        picture.save(compressed, "JPEG", quality=self.jpeg_quality)
+        return Image.open(compressed)

@@ -1,0 +1,153 @@
+"""ArtFusionNet: a multi-scale CNN and a Transformer, fused."""
+
+import os
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import PreTrainedModel
+from transformers.dynamic_module_utils import custom_object_save
+from transformers.utils import IMAGE_PROCESSOR_NAME, can_return_tuple
+
+from .backbones import ArtFusionNetBackbones, Attentions, Features
+from .configuration_artfusionnet import ArtFusionNetConfig
+from .fusion import FUSIONS, Fused
+from .global_branch import EncoderSummary, TokenTransformer
+from .image_processing_artfusionnet import ArtFusionNetImageProcessor
+from .label_prior import LabelPrior
+from .local_branch import LocalBranch
+from .outputs_artfusionnet import ArtFusionNetClassifierOutput, ArtFusionNetModelOutput
+from .pipeline_artfusionnet import ArtFusionNetPipeline
+from .pretrained_backbones import load_backbones
+from .projection import FaintLinear
+
+
+class ArtFusionNetPreTrainedModel(PreTrainedModel):
+    config_class = ArtFusionNetConfig
+    base_model_prefix = "artfusionnet"
+    main_input_name = "pixel_values"
+    input_modalities = ("image",)
+    accepts_loss_kwargs = False
+    _supports_sdpa = True
+    _no_split_modules: ClassVar = ["LocalScale", "PreNormLayer"]
+
+    @classmethod
+    def from_backbones(cls, config: ArtFusionNetConfig) -> Self:
+        """Builds a model with pretrained backbones from the Hub, and everything else untrained."""
+        return cls(config, load_backbones(config))
+
+    def _init_weights(self, module: nn.Module) -> None:
+        for method in ("reset_parameters", "_reset_parameters", "init_non_persistent_buffers"):
+            if hasattr(module, method):
+                getattr(module, method)()
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+        """Also writes the code and a processor, so that the folder loads where this package is not installed."""
+        self.config.auto_map = {
+            "AutoConfig": _reference(ArtFusionNetConfig),
+            "AutoModel": _reference(ArtFusionNetModel),
+            "AutoModelForImageClassification": _reference(ArtFusionNetForImageClassification),
+        }
+        self.config.custom_pipelines = {
+            "image-classification": {
+                "impl": _reference(ArtFusionNetPipeline),
+                "pt": ["AutoModelForImageClassification"],
+            }
+        }
+        super().save_pretrained(save_directory, *args, **kwargs)
+        if self.should_save_on_this_rank(kwargs.get("is_main_process", True)):
+            custom_object_save(self, save_directory)
+            if not Path(save_directory, IMAGE_PROCESSOR_NAME).exists():
+                ArtFusionNetImageProcessor.from_config(self.config).save_pretrained(save_directory)
+
+
+class ArtFusionNetModel(ArtFusionNetPreTrainedModel):
+    """Embeds a painting."""
+
+    _keys_to_ignore_on_load_unexpected: ClassVar = [r"^classifier\.", r"^label_prior\."]
+
+    def __init__(self, config: ArtFusionNetConfig, backbones: ArtFusionNetBackbones | None = None) -> None:
+        super().__init__(config)
+        self.backbones = backbones or ArtFusionNetBackbones(config)
+        self.local_branch = LocalBranch(config, self.backbones.cnn_channels) if config.use_cnn else None
+        global_class = EncoderSummary if config.has_encoder else TokenTransformer
+        self.global_branch = global_class(config) if config.use_transformer else None
+        has_both = config.use_cnn and config.use_transformer
+        self.fusion = FUSIONS[config.fusion](config) if has_both and config.use_fusion else None
+        self.post_init()
+
+    @can_return_tuple
+    def forward(
+        self,
+        pixel_values: Tensor | None = None,
+        features: Features | None = None,
+        output_attentions: bool | None = None,
+    ) -> ArtFusionNetModelOutput:
+        """`features`, an earlier output of `backbones`, may take the place of `pixel_values`."""
+        output_attentions = self.config.output_attentions if output_attentions is None else output_attentions
+        attentions = None
+        if features is None:
+            features, attentions = self.extract(pixel_values, output_attentions)
+
+        branches, local = [], None
+        if self.local_branch is not None:
+            local = self.local_branch(features)  # (batch, scales, cells, width)
+            branches.append(local.mean(dim=2))
+        if self.global_branch is not None:
+            context, own_attentions = self.global_branch(features, local, output_attentions)
+            attentions = attentions or own_attentions
+            branches.append(context)
+
+        if self.fusion is not None:
+            fused = self.fusion(*branches)
+        else:
+            fused = Fused(torch.stack([branch.mean(dim=1) for branch in branches]).mean(dim=0))
+        return ArtFusionNetModelOutput(torch.cat(branches, dim=1), fused.embedding, fused.weights, attentions)
+
+    def extract(self, pixel_values: Tensor | None, output_attentions: bool = False) -> tuple[Features, Attentions]:
+        if pixel_values is None:
+            raise ValueError(
+                "Pass pixel_values. If a Trainer makes them from an image column, set remove_unused_columns=False."
+            )
+        return self.backbones(pixel_values, output_attentions)
+
+
+class ArtFusionNetForImageClassification(ArtFusionNetPreTrainedModel):
+    """Labels a painting."""
+
+    def __init__(self, config: ArtFusionNetConfig, backbones: ArtFusionNetBackbones | None = None) -> None:
+        super().__init__(config)
+        self.artfusionnet = ArtFusionNetModel(config, backbones)
+        self.classifier = FaintLinear(config.hidden_size, config.num_labels)
+        self.label_prior = LabelPrior(config) if config.use_label_prior else None
+        self.post_init()
+
+    @can_return_tuple
+    def forward(
+        self,
+        pixel_values: Tensor | None = None,
+        labels: Tensor | None = None,
+        features: Features | None = None,
+        output_attentions: bool | None = None,
+    ) -> ArtFusionNetClassifierOutput:
+        output_attentions = self.config.output_attentions if output_attentions is None else output_attentions
+        attentions = None
+        if features is None:
+            features, attentions = self.artfusionnet.extract(pixel_values, output_attentions)
+        output = self.artfusionnet(features=features, output_attentions=output_attentions, return_dict=True)
+        logits = self.classifier(output.pooler_output)
+        if self.label_prior is not None:
+            logits = logits + self.label_prior(features["pooled"])
+        return ArtFusionNetClassifierOutput(
+            loss=None if labels is None else functional.cross_entropy(logits, labels),
+            logits=logits,
+            embedding=output.pooler_output,
+            fusion_weights=output.fusion_weights,
+            attentions=attentions or output.attentions,
+        )
+
+
+def _reference(cls: type) -> str:
+    return f"{cls.__module__.rpartition('.')[2]}.{cls.__name__}"

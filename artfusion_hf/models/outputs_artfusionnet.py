@@ -1,0 +1,34 @@
+"""What the models return."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+from transformers.utils import ModelOutput
+
+
+@dataclass
+class ArtFusionNetModelOutput(ModelOutput):
+    """
+    Args:
+        last_hidden_state: (batch, tokens, hidden_size): a token for each scale, then those of the global branch.
+        pooler_output: (batch, hidden_size): the fused embedding.
+        fusion_weights: (batch, scales or 1, 2): the shares of the local and the global branch, adding up to one
+            an image. `None` where the fusion has no weights.
+        attentions: (batch, heads, tokens, tokens) for each Transformer layer, on request.
+    """
+
+    last_hidden_state: Tensor | None = None
+    pooler_output: Tensor | None = None
+    fusion_weights: Tensor | None = None
+    attentions: tuple[Tensor, ...] | None = None
+
+
+@dataclass
+class ArtFusionNetClassifierOutput(ModelOutput):
+    """`embedding` is the base model's `pooler_output`. `loss` is there when labels are given."""
+
+    loss: Tensor | None = None
+    logits: Tensor | None = None
+    embedding: Tensor | None = None
+    fusion_weights: Tensor | None = None
+    attentions: tuple[Tensor, ...] | None = None

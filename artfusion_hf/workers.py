@@ -1,0 +1,32 @@
+"""Threads and progress bars for passes over many files."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def threaded_map(function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 64) -> Iterator[Result]:
+    """Like `map`, in order, but working at most `ahead` items in advance so that memory stays flat."""
+    pool = ThreadPoolExecutor(min(16, os.cpu_count() or 1))
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) >= ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
+    """Shows the time remaining on stderr, once a job has proved slow enough to need it."""
+    return tqdm(items, desc=description, total=total, unit="image", delay=2, mininterval=1)
