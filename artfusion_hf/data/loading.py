@@ -1,0 +1,122 @@
+"""From a source to a corpus: finds the columns, checks the images, and completes the splits."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+from datasets import DatasetDict
+
+from ..errors import UserError, announce, logger
+from .artists import artists_from_names
+from .columns import ARTIST, LABEL, SPLIT, find_column, usual_columns
+from .corpus import Corpus
+from .duplicates import duplicate_groups
+from .fingerprints import fingerprint
+from .labels import class_names, split_name, unify
+from .listing import Listing
+from .options import CorpusOptions
+from .sources import Source, read_source
+from .splits import SHARES, assign_splits, related_groups
+
+
+def load_corpus(source: Source, label: str | None = None, **options: Any) -> DatasetDict:
+    """Opens a folder, table, archive, Hub dataset or `datasets` object. `options` are those of `CorpusOptions`."""
+    corpus = read_corpus(source, CorpusOptions(label, **options))
+    announce(corpus.skipped)
+    return corpus.to_datasets()
+
+
+def read_corpus(source: Source, options: CorpusOptions, fallback_label: str | None = None) -> Corpus:
+    """`fallback_label` is used if the user named no label and the source has such a column."""
+    listing = read_source(source, replace(options, label=options.label or fallback_label))
+    if listing.rows.empty:
+        raise UserError(f"Found no images in {source}.")
+    if listing.unlisted:
+        count, example = len(listing.unlisted), listing.unlisted[0]
+        logger.warning("%d images in the folder are not in its table and are not used, such as %s", count, example)
+    label = _find_label(listing.rows, options.label, fallback_label)
+    artist = _find_artist(listing.rows, options.artist_column)
+    given = _take_given_splits(listing, options)
+    if options.max_rows:
+        shuffled = listing.rows.sample(frac=1, random_state=options.seed)
+        listing.rows = shuffled.groupby("split", dropna=False).head(options.max_rows).sort_index()
+    _check_images(listing)
+    rows = listing.rows
+    classes = {}
+    for column in dict.fromkeys(filter(None, [label, artist, *usual_columns(rows, LABEL)])):
+        rows[column] = unify(rows[column])
+        if names := class_names(rows[column], listing.class_names.get(column, ())):
+            classes[column] = names
+    corpus = Corpus(rows, classes, label, artist if artist in classes else None, listing.skipped, listing.unlisted)
+    _complete_splits(corpus, given, options)
+    return corpus
+
+
+def _find_label(rows: pd.DataFrame, given: str | None, fallback: str | None) -> str | None:
+    if given is None and fallback and (found := usual_columns(rows, ((fallback,),))):
+        return found[0]
+    if given is not None:
+        if given.lower() == "artist" and not usual_columns(rows, ((given,),)):
+            return _find_artist(rows, None) or find_column(rows, LABEL, "--label", given)
+        return find_column(rows, LABEL, "--label", given)
+    others = rows.columns.drop(["image", "file", *usual_columns(rows, SPLIT)])
+    found = next(filter(None, (usual_columns(others, (tier,)) for tier in LABEL)), list(others))
+    return found[0] if len(found) == 1 else None
+
+
+def _find_artist(rows: pd.DataFrame, given: str | None) -> str | None:
+    """Adds an `artist` column from the file names if the source has none."""
+    column = find_column(rows, ARTIST, "--artist-column", given)
+    if column is None and (artists := artists_from_names(rows["file"])) is not None:
+        column = "artist"
+        rows[column] = artists
+    return column
+
+
+def _take_given_splits(listing: Listing, options: CorpusOptions) -> str | None:
+    """Leaves standard names in `split`, and returns the column that they came from, if the source is split."""
+    rows = listing.rows
+    column = find_column(rows, SPLIT, "--split-column", options.split_column)
+    if column and not options.split_by:
+        splits = unify(rows[column]).map(lambda name: split_name(name) or name, na_action="ignore")
+        # A column called `set` or `phase` may be about the artist's work instead.
+        is_meant = options.split_column or column.lower() == "split" or splits.isin(SHARES).any()
+        if is_meant and set(splits.dropna()) - {"train"}:
+            rows["split"] = splits
+            listing.skip(splits.isna().map({True: f"its {column} is empty"}))
+            return column
+    rows["split"] = "train"
+    return None
+
+
+def _check_images(listing: Listing) -> None:
+    """Skips the rows whose image is missing or broken, and gives the others a digest and a group of copies."""
+    listing.skip(listing.rows["image"].isna().map({True: "no such image"}))
+    found = fingerprint(list(listing.rows["image"]))
+    errors = pd.Series(found.errors, dtype=object)
+    listing.rows = listing.rows.assign(image=found.paths, digest=found.digests)
+    listing.skip(errors)
+    if listing.rows.empty:
+        first = listing.skipped[0]
+        raise UserError(f"None of the {len(listing.skipped)} images can be read. {first.file}: {first.reason}.")
+    thumbnails = found.thumbnails[errors.isna().to_numpy()]
+    listing.rows["copy_group"] = duplicate_groups(list(listing.rows["digest"]), thumbnails)
+
+
+def _complete_splits(corpus: Corpus, given: str | None, options: CorpusOptions) -> None:
+    """Splits an unsplit corpus, or sets aside validation rows from a training part that came without them."""
+    rows = corpus.rows
+    columns = ["copy_group"] if options.split_by == "image" else corpus.group_columns
+    unit = "artist" if len(columns) > 1 else "image"
+    corpus.has_given_splits = given is not None
+    corpus.split_method = f"as given ({given})" if given else f"70/15/15 by {unit}, stratified, seed {options.seed}"
+    train = rows[rows["split"] == "train"].sort_values("digest")  # The order of the rows must not matter.
+    if train.empty or (rows["split"] == "validation").any():
+        return
+    shares = SHARES
+    if given:
+        shares = {"train": 0.85, "validation": 0.15}
+        corpus.split_method += f", with 15% of train set aside for validation by {unit}, seed {options.seed}"
+    labels = train[corpus.label] if corpus.label else pd.Series("", train.index)
+    groups = related_groups(*(train[column] for column in columns))
+    rows.loc[train.index, "split"] = assign_splits(labels, groups, shares, options.seed)
