@@ -1,0 +1,39 @@
+"""The `artfusion` command. Each subcommand imports its library code only when it runs, so that help is instant."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from ..errors import UserError, logger
+from .audit import audit
+from .demo import demo
+from .evaluate import evaluate
+from .predict import predict
+from .train import train
+
+app = typer.Typer(
+    help="Tell a painting's style, or train a model to tell anything else about it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (predict, train, evaluate, audit, demo):
+    app.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    handler = logging.StreamHandler()
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    if not sys.stderr.isatty():  # The libraries' bars redraw too often for a log file.
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    try:
+        app(arguments, prog_name="artfusion")
+    except (UserError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        logger.removeHandler(handler)

@@ -1,0 +1,67 @@
+"""The measures and their bootstrap intervals, as an `evaluate` module that needs no download."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import datasets
+import evaluate
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .scores import Scorer
+
+RESAMPLES = 1000
+
+
+class PaintingMetrics(evaluate.Metric):
+    """`compute(predictions=probabilities, references=class_ids, names=class_names, groups=artist_ids)`.
+
+    Works by one artist are right or wrong together, so the bootstrap draws whole `groups`.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(keep_in_memory=True)
+
+    def _info(self) -> evaluate.MetricInfo:
+        features = {"predictions": datasets.List(datasets.Value("float32")), "references": datasets.Value("int64")}
+        return evaluate.MetricInfo(
+            description="Classification metrics with 95% bootstrap intervals.",
+            citation="",
+            features=datasets.Features(features),
+        )
+
+    def _compute(
+        self, predictions: ArrayLike, references: list[int], names: Sequence[str], groups: np.ndarray | None = None
+    ) -> dict[str, Any]:
+        scorer = Scorer(np.asarray(predictions, float), np.asarray(references))
+        overall, per_class = scorer(np.ones(len(references)))
+        _, groups = np.unique(np.arange(len(references)) if groups is None else groups, return_inverse=True)
+        random, count = np.random.default_rng(0), groups.max() + 1
+        draws = (np.bincount(random.integers(count, size=count), minlength=count) for _ in range(RESAMPLES))
+        samples = [scorer(draw[groups].astype(float)) for draw in draws]
+
+        def interval(values: list[Any]) -> np.ndarray:
+            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Some are never defined.
+                bounds = np.nanpercentile(values, [2.5, 97.5], axis=0).T
+            return bounds if count > 1 else np.full_like(bounds, np.nan)
+
+        class_bounds = {name: interval([sample[1][name] for sample in samples]) for name in per_class}
+        confusion = scorer.confusion()
+        return {
+            **{name: _plain(value) for name, value in overall.items()},
+            "num_examples": len(references),
+            "intervals": {name: _plain(interval([sample[0][name] for sample in samples])) for name in overall},
+            "per_class": {
+                label: {name: _plain(values[index]) for name, values in per_class.items()}
+                | {"support": int(confusion[index].sum())}
+                | {"intervals": {name: _plain(bounds[index]) for name, bounds in class_bounds.items()}}
+                for index, label in enumerate(names)
+            },
+            "confusion_matrix": confusion.tolist(),
+        }
+
+
+def _plain(value: float | np.ndarray) -> Any:
+    """JSON has no NaN."""
+    return None if np.isnan(value).any() else np.asarray(value).tolist()

@@ -1,0 +1,1 @@
+"""Model cards and the packaging of built-in models."""

@@ -1,0 +1,44 @@
+"""Corrections to the logits, chosen on validation and then folded into the classifier's weights."""
+
+import numpy as np
+import torch
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+from sklearn.metrics import f1_score
+
+from ..auto import ArtFusionNetForImageClassification
+
+_CORRECTIONS = (0.5, 0.25, 0.75, 0.0, 1.0)  # The earlier wins a tie.
+_PRIOR_ROWS = 10  # A handful of validation rows, all of them right, must not make the model certain.
+
+
+def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
+    """Returns the temperature, and the loss with it."""
+
+    def loss(log_temperature: float) -> float:
+        likelihoods = log_softmax(logits / np.exp(log_temperature), axis=1)[np.arange(len(labels)), labels]
+        return -likelihoods.mean() + _PRIOR_ROWS * log_temperature**2 / (2 * len(labels))
+
+    best = minimize_scalar(loss, bounds=(-2, 2), method="bounded")
+    return float(np.exp(best.x)), float(best.fun)
+
+
+def calibrate(
+    model: ArtFusionNetForImageClassification, logits: np.ndarray, labels: np.ndarray, counts: np.ndarray
+) -> dict[str, float]:
+    """Takes away part of the advantage of the classes that training saw most, then sets the temperature."""
+    advantage = np.log(counts / counts.mean())
+
+    def merit(correction: float) -> float:
+        predicted = (logits - correction * advantage).argmax(axis=1)
+        macro_f1 = f1_score(labels, predicted, labels=np.unique(labels), average="macro", zero_division=0)
+        return (predicted == labels).mean() + macro_f1
+
+    correction = max(_CORRECTIONS, key=merit)
+    temperature, _ = fit_temperature(logits - correction * advantage, labels)
+    with torch.no_grad():
+        model.classifier.bias.sub_(model.classifier.bias.new_tensor(correction * advantage))
+        for layer in filter(None, (model.classifier, model.label_prior)):
+            for tensor in layer.state_dict().values():
+                tensor /= temperature
+    return {"frequency_correction": correction, "temperature": temperature}

@@ -1,0 +1,8 @@
+"""The entry point of the Space, which must listen beyond its own container."""
+
+import os
+
+from artfusion_hf.app.demo import launch
+
+if __name__ == "__main__":
+    launch("base", host="0.0.0.0" if "SPACE_ID" in os.environ else "127.0.0.1")
