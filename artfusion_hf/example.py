@@ -29,7 +29,7 @@ def draw_example(width: int = 800, height: int = 600) -> Image.Image:
 
 
 def _subject(x: float, y: float) -> str:
-    if y > 0.74 + 0.4 * x**1.5 + 0.02 * np.sin(14 * x):
+    if y > 0.74 + 0.4 * abs(x) ** 1.5 + 0.02 * np.sin(14 * x):
         return "bank"
     if y < 0.66 and -0.3 * (y - 0.3) < x - 0.4 < 0.22 * (y - 0.3):
         return "sail"

@@ -12,12 +12,14 @@ from numpy.typing import ArrayLike
 from .scores import Scorer
 
 RESAMPLES = 1000
+MIN_GROUPS = 3  # With fewer, an interval would look exact when nothing is known.
 
 
 class PaintingMetrics(evaluate.Metric):
     """`compute(predictions=probabilities, references=class_ids, names=class_names, groups=artist_ids)`.
 
-    Works by one artist are right or wrong together, so the bootstrap draws whole `groups`.
+    Works by one artist are right or wrong together, so the bootstrap reweights whole `groups`. It is the Bayesian
+    bootstrap, in which a class with few artists never drops out of a sample.
     """
 
     def __init__(self) -> None:
@@ -38,15 +40,17 @@ class PaintingMetrics(evaluate.Metric):
         overall, per_class = scorer(np.ones(len(references)))
         _, groups = np.unique(np.arange(len(references)) if groups is None else groups, return_inverse=True)
         random, count = np.random.default_rng(0), groups.max() + 1
-        draws = (np.bincount(random.integers(count, size=count), minlength=count) for _ in range(RESAMPLES))
-        samples = [scorer(draw[groups].astype(float)) for draw in draws]
+        samples = [scorer(random.exponential(size=count)[groups]) for _ in range(RESAMPLES)]
 
         def interval(values: list[Any]) -> np.ndarray:
             with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Some are never defined.
                 bounds = np.nanpercentile(values, [2.5, 97.5], axis=0).T
-            return bounds if count > 1 else np.full_like(bounds, np.nan)
+            return bounds if count >= MIN_GROUPS else np.full_like(bounds, np.nan)
 
         class_bounds = {name: interval([sample[1][name] for sample in samples]) for name in per_class}
+        groups_in_class = np.bincount(np.unique([references, groups], axis=1)[0], minlength=len(names))
+        for bounds in class_bounds.values():
+            bounds[groups_in_class < MIN_GROUPS] = np.nan
         confusion = scorer.confusion()
         return {
             **{name: _plain(value) for name, value in overall.items()},

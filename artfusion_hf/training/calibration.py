@@ -3,12 +3,12 @@
 import numpy as np
 import torch
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
-from sklearn.metrics import f1_score
+from scipy.special import log_softmax, softmax
 
 from ..auto import ArtFusionNetForImageClassification
 
 _CORRECTIONS = (0.5, 0.25, 0.75, 0.0, 1.0)  # The earlier wins a tie.
+_TIE_WIDTH = 0.25
 _PRIOR_ROWS = 10  # A handful of validation rows, all of them right, must not make the model certain.
 
 
@@ -30,9 +30,11 @@ def calibrate(
     advantage = np.log(counts / counts.mean())
 
     def merit(correction: float) -> float:
-        predicted = (logits - correction * advantage).argmax(axis=1)
-        macro_f1 = f1_score(labels, predicted, labels=np.unique(labels), average="macro", zero_division=0)
-        return (predicted == labels).mean() + macro_f1
+        """Accuracy plus macro-F1, with near ties shared out so that a few rows do not decide."""
+        predicted = softmax((logits - correction * advantage) / _TIE_WIDTH, axis=1)
+        right = np.bincount(labels, predicted[np.arange(len(labels)), labels], len(counts))
+        true = np.bincount(labels, minlength=len(counts))
+        return right.sum() / len(labels) + (2 * right[true > 0] / (true + predicted.sum(axis=0))[true > 0]).mean()
 
     correction = max(_CORRECTIONS, key=merit)
     temperature, _ = fit_temperature(logits - correction * advantage, labels)

@@ -5,6 +5,7 @@ from datasets import Dataset, DatasetDict
 
 from ..data.corpus import Corpus
 from ..errors import Skipped, UserError, logger
+from .recipe import Recipe
 
 MAX_CLASSES = 5000
 
@@ -34,14 +35,16 @@ def choose_examples(corpus: Corpus) -> tuple[pd.DataFrame, list[str]]:
     return rows.assign(class_id=rows[label].map({name: index for index, name in enumerate(names)})), names
 
 
-def to_datasets(rows: pd.DataFrame, corpus: Corpus, artist_balance: float) -> DatasetDict:
+def to_datasets(rows: pd.DataFrame, corpus: Corpus, recipe: Recipe) -> DatasetDict:
     """A prolific artist's training rows count for less, so that the model learns the class and not the artist."""
     datasets = DatasetDict()
     for split, part in rows.groupby("split"):
         weights = pd.Series(1.0, part.index)
         if split == "train" and corpus.artist in corpus.group_columns:
             works = part.groupby([corpus.artist, "class_id"])["class_id"].transform("size")
-            weights = works.fillna(works.median() if works.notna().any() else 1) ** -artist_balance
+            weights = works.fillna(works.median() if works.notna().any() else 1) ** -recipe.artist_balance
+        if split == "train":
+            weights *= part.groupby("class_id")["class_id"].transform("size") ** -recipe.class_balance
         columns = {"digest": part["digest"], "labels": part["class_id"], "weights": weights / weights.mean()}
         datasets[split] = Dataset.from_dict({name: values.tolist() for name, values in columns.items()})
     return datasets

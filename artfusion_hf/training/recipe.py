@@ -31,6 +31,8 @@ class Recipe(BaseModel):
     weight_decay: float = Field(1.0, ge=0)
     patience: int | None = Field(None, ge=1)
     artist_balance: float = Field(0.3, ge=0, le=1)
+    class_balance: float = Field(0.5, ge=0, le=1)
+    logit_adjustment: float = Field(1.0, ge=0)
     label_prior: bool = True
 
     @field_validator("model")

@@ -50,7 +50,7 @@ def train(
     corpus = read_corpus(source, CorpusOptions(seed=recipe.seed, **options))
     rows, names = choose_examples(corpus)
     announce(corpus.skipped)
-    datasets = to_datasets(rows, corpus, recipe.artist_balance)
+    datasets = to_datasets(rows, corpus, recipe)
     sizes = {split: len(datasets[split]) for split in corpus.split_names() if split in datasets}
     recipe = recipe.sized_for(sizes["train"])
     logger.info("Learning %d classes of %s. Split %s: %s", len(names), corpus.label, corpus.split_method, sizes)
@@ -59,7 +59,7 @@ def train(
         model = _create_model(recipe, names)
         cache, caching = _cache_features(model, rows)
         trainer = ArtFusionTrainer(model, datasets["train"], datasets["validation"], cache, recipe, folder / "steps")
-        fitting = _fit(trainer, datasets, names)
+        fitting = _fit(trainer, datasets, names, recipe)
 
         split = "test" if "test" in datasets else "validation"
         context = {"model": Path(output).resolve().name, "data": source_name(source), "label": corpus.label}
@@ -106,16 +106,17 @@ def _cache_features(
     }
 
 
-def _fit(trainer: ArtFusionTrainer, datasets: DatasetDict, names: list[str]) -> dict[str, Any]:
+def _fit(trainer: ArtFusionTrainer, datasets: DatasetDict, names: list[str], recipe: Recipe) -> dict[str, Any]:
     """Everything that is learnt or chosen. It sees the training and validation rows only."""
     model, trust = trainer.model, None
     if model.label_prior is not None:
         trust = fit_label_prior(
             model.label_prior, embed_names(model.config, names), *_pooled(trainer.cache, datasets["validation"])
         )
+    counts = np.bincount(datasets["train"]["labels"][:])
+    model.classifier.bias.data.copy_(torch.tensor(recipe.logit_adjustment * np.log(counts / counts.mean())))
     trainer.train()
     validation = trainer.predict(datasets["validation"])
-    counts = np.bincount(datasets["train"]["labels"][:])
     calibration = calibrate(model, validation.predictions, validation.label_ids, counts)
     return {"label_name_trust": trust, **calibration, **summarize_history(trainer.state)}
 

@@ -1,0 +1,14 @@
+format_version: 1
+preset: base
+model: {}
+pretrained: true
+seed: 0
+epochs: 8
+batch_size: 128
+learning_rate: 0.0015
+weight_decay: 1.0
+patience: 3
+artist_balance: 0.3
+class_balance: 0.5
+logit_adjustment: 1.0
+label_prior: true
