@@ -26,10 +26,10 @@ def check_output(path: Path, overwrite: bool, as_folder: bool) -> None:
 
 
 @contextmanager
-def staged(folder: Path) -> Iterator[Path]:
+def staged(folder: Path, inside: Path | None = None) -> Iterator[Path]:
     """Yields a scratch folder whose files move into `folder` only if the whole block succeeds."""
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=STAGING_PREFIX, dir=folder) as scratch:
+    with TemporaryDirectory(prefix=STAGING_PREFIX, dir=inside or folder) as scratch:
         yield Path(scratch)
         for file in filter(Path.is_file, Path(scratch).iterdir()):
             file.replace(folder / file.name)

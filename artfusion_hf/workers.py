@@ -29,4 +29,5 @@ def threaded_map(function: Callable[[Item], Result], items: Iterable[Item], ahea
 
 def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
     """Shows the time remaining on stderr, once a job has proved slow enough to need it."""
-    return tqdm(items, desc=description, total=total, unit="image", delay=2, mininterval=1)
+    is_follower = os.environ.get("RANK", "0") != "0"
+    return tqdm(items, desc=description, total=total, unit="image", delay=2, mininterval=1, disable=is_follower)

@@ -1,4 +1,5 @@
 import io
+import json
 import os
 import subprocess
 import sys
@@ -88,6 +89,16 @@ def catalogue(datasets, *columns):
         values = zip(*(named(part, column) for column in columns), strict=True)
         rows |= dict(zip(part["file"], (row if len(row) > 1 else row[0] for row in values), strict=True))
     return rows
+
+
+def record(folder, name="run.json"):
+    return json.loads((folder / name).read_text())
+
+
+def weights(folder):
+    from safetensors.torch import load_file
+
+    return load_file(folder / "model.safetensors")
 
 
 def run_python(*arguments, cwd=None, check=True, **environment):

@@ -13,6 +13,7 @@ def audit(
     data: options.Data,
     format: Annotated[Literal["table", "json"], typer.Option(help="`json` lists every finding.")] = "table",
     label: options.Label = None,
+    multi_label: options.MultiLabel = None,
     image_column: options.ImageColumn = None,
     artist_column: options.ArtistColumn = None,
     split_column: options.SplitColumn = None,

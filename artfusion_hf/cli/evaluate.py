@@ -10,12 +10,14 @@ def evaluate(
     context: typer.Context,
     data: options.Data,
     output: options.OutputFolder,
-    model: options.Model = "base",
+    models: options.Models = None,
+    tta: options.Tta = False,
     split: Annotated[
         str | None, typer.Option(help="A split, or `all`. By default the test part, or else the unseen images.")
     ] = None,
     overwrite: options.Overwrite = False,
     label: options.Label = None,
+    multi_label: options.MultiLabel = None,
     image_column: options.ImageColumn = None,
     artist_column: options.ArtistColumn = None,
     split_column: options.SplitColumn = None,
@@ -27,4 +29,6 @@ def evaluate(
     """Score a model, and write metrics.json, predictions.csv and report.html."""
     from ..evaluation import run
 
-    finish(run.evaluate(data, output, model, split, overwrite, **options.corpus_options(context)), output)
+    finish(
+        run.evaluate(data, output, models or "base", split, overwrite, tta, **options.corpus_options(context)), output
+    )

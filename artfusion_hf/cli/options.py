@@ -12,10 +12,18 @@ def _corpus_option(help: str, **settings: Any) -> Any:
 
 Data = Annotated[str, typer.Argument(help="A folder, table, zip archive or Hub dataset id.", show_default=False)]
 Model = Annotated[str, typer.Option(help="A model folder, a Hub id, or a built-in model.")]
+Models = Annotated[
+    list[str] | None,
+    typer.Option("--model", help="A model folder, a Hub id, or `base`, the default. Repeat it for an ensemble."),
+]
+Tta = Annotated[bool, typer.Option("--tta", help="Average four views of each image, at four times the cost.")]
 OutputFolder = Annotated[Path, typer.Option("--output", help="The folder to write.", show_default=False)]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results at --output.")]
 
-Label = Annotated[list[str] | None, _corpus_option("The column of classes. Class folders give the column `label`.")]
+Label = Annotated[
+    list[str] | None, _corpus_option("The column of classes. Class folders give `label`. Repeat it for more.")
+]
+MultiLabel = Annotated[list[str] | None, _corpus_option("A column whose cells list several classes.")]
 ImageColumn = Annotated[str | None, _corpus_option("The column of images.")]
 ArtistColumn = Annotated[str | None, _corpus_option("The column of artists.")]
 SplitColumn = Annotated[str | None, _corpus_option("The column of given splits.")]
@@ -26,11 +34,18 @@ Revision = Annotated[str | None, _corpus_option("The branch, tag or commit of a 
 Streaming = Annotated[bool, _corpus_option("Read a Hub dataset without downloading its files first.")]
 MaxRows = Annotated[int | None, _corpus_option("Use at most this many rows of each of the source's splits.", min=1)]
 
-_CORPUS_OPTIONS = ("image_column", "artist_column", "split_column", "split_by", "revision", "streaming", "max_rows")
+_CORPUS_OPTIONS = (
+    "label",
+    "multi_label",
+    "image_column",
+    "artist_column",
+    "split_column",
+    "split_by",
+    "revision",
+    "streaming",
+    "max_rows",
+)
 
 
 def corpus_options(context: typer.Context) -> dict[str, Any]:
-    labels = context.params["label"] or [None]
-    if len(labels) > 1:
-        raise typer.BadParameter("a model learns one column, so give it once", param_hint="--label")
-    return {name: context.params[name] for name in _CORPUS_OPTIONS} | {"label": labels[0]}
+    return {name: context.params[name] for name in _CORPUS_OPTIONS}

@@ -16,7 +16,8 @@ Format = Literal["table", "jsonl", "csv"]
 
 def predict(
     inputs: Annotated[list[str], typer.Argument(help="Image files, folders, URLs, or tables of them.")],
-    model: options.Model = "base",
+    models: options.Models = None,
+    tta: options.Tta = False,
     top_k: Annotated[int, typer.Option(min=1, help="How many labels to give for each image.")] = 5,
     format: Annotated[Format | None, typer.Option(help="By default a table, or as the --output suffix says.")] = None,
     output: Annotated[Path | None, typer.Option(help="Write to this file instead of the terminal.")] = None,
@@ -32,38 +33,42 @@ def predict(
             raise typer.BadParameter("it is also an input", param_hint="--output")
     images = expand_inputs(inputs, image_column)
 
-    from ..inference import predictions
-    from ..inference.loading import load_runtime
+    from ..inference.predictor import Predictor
     from ..workers import progress
 
-    runtime = load_runtime(model)
-    top_k = min(top_k, runtime.model.config.num_labels)
-    records: Iterable[dict[str, Any]] = predictions.predict(runtime, images, top_k)
+    predictor = Predictor(models or "base", tta)
+    first, *others = predictor.heads
+    ranks = range(2, min(top_k, len(first.classes)) + 1)
+    columns = ["label", "score", *(f"{name}_{rank}" for rank in ranks for name in ("label", "score"))]
+    columns += [column for head in others for column in (head.name, f"{head.name}_score")]
+    records: Iterable[dict[str, Any]] = predictor.predict(images, top_k)
     if output or not sys.stdout.isatty():
         records = progress(records, "Predicting", len(images))
     style = format or (output.suffix.lower().removeprefix(".") if output else "table")
     failed = False
     with open_text(output) if output else nullcontext(sys.stdout) as stream:
         if style == "csv":
-            ranked = [f"{name}_{rank}" for rank in range(2, top_k + 1) for name in ("label", "score")]
-            write_csv(stream, [["file", "label", "score", *ranked, "error"]])
+            write_csv(stream, [["file", *columns, "error"]])
         for record in records:
-            _write(stream, record, style, top_k)
+            _write(stream, record, style, len(columns))
             if "error" in record:
                 failed = True
                 announce([Skipped(record["file"], record["error"])])
     raise typer.Exit(int(failed))
 
 
-def _write(stream: TextIO, record: dict[str, Any], style: str, top_k: int) -> None:
+def _write(stream: TextIO, record: dict[str, Any], style: str, width: int) -> None:
     ranked = record.get("predictions", [])
+    others = {name: answers[0] for name, answers in record.get("other_labels", {}).items()}
     if style == "jsonl":
         print(json.dumps(record), file=stream)
     elif style == "csv":
-        cells = [cell for item in ranked for cell in (item["label"], round(item["score"], 6))] or [""] * 2 * top_k
-        write_csv(stream, [[record["file"], *cells, record.get("error", "")]])
+        cells = [cell for item in (*ranked, *others.values()) for cell in (item["label"], round(item["score"], 6))]
+        write_csv(stream, [[record["file"], *(cells or [""] * width), record.get("error", "")]])
     elif ranked:
         print(printable(record["file"]), file=stream)
         for item in ranked:
             print(f"  {item['score']:6.1%}  {printable(item['label'])}", file=stream)
+        for name, item in others.items():
+            print(printable(f"  {name}: {item['label']} ({item['score']:.1%})"), file=stream)
     stream.flush()

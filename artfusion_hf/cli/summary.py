@@ -19,6 +19,8 @@ def finish(metrics: dict[str, Any], output: Path) -> None:
         print(f"{metrics['num_leaked']} of them share an artist or a picture with the training or validation rows.")
     if metrics["clean"]:
         print(f"{metrics['clean']['num_examples']} clean images: {_headline(metrics['clean'])}")
+    for name, other in metrics["other_labels"].items():
+        print(f"{printable(name)}: accuracy {other['accuracy']:.1%}, macro-F1 {other['macro_f1']:.1%}")
     print(f"Report: {output / 'report.html'}")
     raise typer.Exit(1 if metrics["num_skipped"] else 0)
 

@@ -60,7 +60,7 @@ def _leaking_artists(corpus: Corpus) -> list[dict[str, Any]]:
 def _class_balance(corpus: Corpus) -> dict[str, dict[str, int]]:
     if corpus.label not in corpus.classes:
         return {}
-    rows = corpus.rows
+    rows = corpus.rows.explode(corpus.label, ignore_index=True)
     counts = pd.crosstab(rows[corpus.label], rows["split"])
     counts = counts.reindex(corpus.classes[corpus.label], columns=corpus.split_names(), fill_value=0)
     if corpus.artist:

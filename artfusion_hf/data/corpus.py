@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 import pyarrow as pa
-from datasets import ClassLabel, Dataset, DatasetDict, Features, Image, Value
+from datasets import ClassLabel, Dataset, DatasetDict, Features, Image, List, Value
 
 from ..errors import Skipped, UserError
 from .splits import SHARES
@@ -16,12 +16,20 @@ class Corpus:
 
     rows: pd.DataFrame
     classes: dict[str, list[str]]
-    label: str | None
+    labels: list[str]
     artist: str | None
     skipped: list[Skipped]
     unlisted: list[str] = field(default_factory=list)
     split_method: str = ""
     has_given_splits: bool = False
+
+    @property
+    def label(self) -> str | None:
+        return self.labels[0] if self.labels else None
+
+    def is_multi_label(self, column: str) -> bool:
+        """Such a column holds tuples of classes."""
+        return isinstance(next(iter(self.rows[column].dropna()), None), tuple)
 
     def require_label(self) -> str:
         if self.label is None:
@@ -62,7 +70,11 @@ class Corpus:
     def to_datasets(self) -> DatasetDict:
         features, columns = Features(), {}
         for column, values in self.rows.items():
-            if column in self.classes:
+            if column in self.classes and self.is_multi_label(column):
+                features[column] = List(ClassLabel(names=self.classes[column]))
+                numbers = values.map(features[column].feature.str2int, na_action="ignore")
+                columns[column] = pa.array(numbers, pa.list_(pa.int64()), from_pandas=True)
+            elif column in self.classes:
                 features[column] = ClassLabel(names=self.classes[column])
                 codes = pd.Categorical(values, self.classes[column]).codes
                 columns[column] = pa.array(codes, pa.int64(), mask=codes < 0)

@@ -1,10 +1,14 @@
 """Turns a column of typed labels into classes."""
 
+import json
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 _MISSING = re.compile(
@@ -39,6 +43,35 @@ def unify(values: pd.Series) -> pd.Series:
     return pd.Series([unified.get(value) for value in values], index=values.index, dtype=object)
 
 
+def holds_lists(values: pd.Series) -> bool:
+    """Whether the cells are JSON lists, as list columns of JSONL and Parquet are."""
+    cells = values.dropna()
+    return len(cells) > 0 and all(_json_list(cell) is not None for cell in cells)
+
+
+def unify_lists(values: pd.Series) -> pd.Series:
+    """Reads cells such as `Cubism; Fauvism` into sorted tuples of classes."""
+
+    def parts(cell: str) -> list[str]:
+        listed = _json_list(cell)
+        return re.split("[;|]" if re.search("[;|]", cell) else ",", cell) if listed is None else list(map(str, listed))
+
+    classes = unify(values.dropna().map(parts).explode()).dropna()
+    lists = {row: tuple(sorted(set(names))) for row, names in classes.groupby(level=0)}
+    return pd.Series([lists.get(row) for row in values.index], index=values.index, dtype=object)
+
+
+def _json_list(cell: str) -> list[Any] | None:
+    with suppress(json.JSONDecodeError):
+        return json.loads(cell) if cell.startswith("[") else None
+    return None
+
+
+def letters(name: str) -> str:
+    """A key under which `Albrecht_Durer` and `Albrecht Dürer` are one person."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
+
+
 def class_names(values: pd.Series, declared: Iterable[str] = ()) -> list[str]:
     """The classes that occur: in the order that the source declares, or else sorted, with 2 before 10."""
     order = {label_key(name): index for index, name in enumerate(declared)}
@@ -46,7 +79,17 @@ def class_names(values: pd.Series, declared: Iterable[str] = ()) -> list[str]:
     def position(name: str) -> tuple[int, str]:
         return order.get(label_key(name), len(order)), re.sub(r"\d+", lambda number: number[0].zfill(12), name)
 
-    return sorted(set(values.dropna()), key=lambda name: (position(name), name))
+    return sorted(set(values.explode().dropna()), key=lambda name: (position(name), name))
+
+
+def truth_table(values: pd.Series, classes: list[str]) -> np.ndarray:
+    """Marks each row's classes, as (rows, classes). They are matched by name, never by number."""
+    numbers = {label_key(name): index for index, name in enumerate(classes)}
+    cells = values.reset_index(drop=True).explode().dropna()
+    found = cells.map({name: numbers.get(label_key(name)) for name in set(cells)}).dropna()
+    table = np.zeros((len(values), len(classes)), bool)
+    table[found.index, found.to_numpy(int)] = True
+    return table
 
 
 def split_name(name: str) -> str | None:

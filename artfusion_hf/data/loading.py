@@ -1,5 +1,6 @@
 """From a source to a corpus: finds the columns, checks the images, and completes the splits."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,14 +13,14 @@ from .columns import ARTIST, LABEL, SPLIT, find_column, usual_columns
 from .corpus import Corpus
 from .duplicates import duplicate_groups
 from .fingerprints import fingerprint
-from .labels import class_names, split_name, unify
+from .labels import class_names, holds_lists, split_name, unify, unify_lists
 from .listing import Listing
 from .options import CorpusOptions
 from .sources import Source, read_source
 from .splits import SHARES, assign_splits, related_groups
 
 
-def load_corpus(source: Source, label: str | None = None, **options: Any) -> DatasetDict:
+def load_corpus(source: Source, label: str | Sequence[str] | None = None, **options: Any) -> DatasetDict:
     """Opens a folder, table, archive, Hub dataset or `datasets` object. `options` are those of `CorpusOptions`."""
     corpus = read_corpus(source, CorpusOptions(label, **options))
     announce(corpus.skipped)
@@ -28,13 +29,15 @@ def load_corpus(source: Source, label: str | None = None, **options: Any) -> Dat
 
 def read_corpus(source: Source, options: CorpusOptions, fallback_label: str | None = None) -> Corpus:
     """`fallback_label` is used if the user named no label and the source has such a column."""
-    listing = read_source(source, replace(options, label=options.label or fallback_label))
+    listing = read_source(source, replace(options, label=options.labels or fallback_label))
     if listing.rows.empty:
         raise UserError(f"Found no images in {source}.")
     if listing.unlisted:
         count, example = len(listing.unlisted), listing.unlisted[0]
         logger.warning("%d images in the folder are not in its table and are not used, such as %s", count, example)
-    label = _find_label(listing.rows, options.label, fallback_label)
+    wanted: Sequence[str | None] = options.labels or [None]
+    labels = list(dict.fromkeys(filter(None, (_find_label(listing.rows, name, fallback_label) for name in wanted))))
+    listed = {find_column(listing.rows, LABEL, "--multi-label", name) for name in options.multi_label or ()}
     artist = _find_artist(listing.rows, options.artist_column)
     given = _take_given_splits(listing, options)
     if options.max_rows:
@@ -43,11 +46,12 @@ def read_corpus(source: Source, options: CorpusOptions, fallback_label: str | No
     _check_images(listing)
     rows = listing.rows
     classes = {}
-    for column in dict.fromkeys(filter(None, [label, artist, *usual_columns(rows, LABEL)])):
-        rows[column] = unify(rows[column])
+    for column in dict.fromkeys(filter(None, [*labels, *listed, artist, *usual_columns(rows, LABEL)])):
+        is_listed = column in listed or (column != artist and holds_lists(rows[column]))
+        rows[column] = unify_lists(rows[column]) if is_listed else unify(rows[column])
         if names := class_names(rows[column], listing.class_names.get(column, ())):
             classes[column] = names
-    corpus = Corpus(rows, classes, label, artist if artist in classes else None, listing.skipped, listing.unlisted)
+    corpus = Corpus(rows, classes, labels, artist if artist in classes else None, listing.skipped, listing.unlisted)
     _complete_splits(corpus, given, options)
     return corpus
 
@@ -118,5 +122,8 @@ def _complete_splits(corpus: Corpus, given: str | None, options: CorpusOptions) 
         shares = {"train": 0.85, "validation": 0.15}
         corpus.split_method += f", with 15% of train set aside for validation by {unit}, seed {options.seed}"
     labels = train[corpus.label] if corpus.label else pd.Series("", train.index)
+    if corpus.label and corpus.is_multi_label(corpus.label):  # A row is dealt for its rarest class.
+        counts = labels.explode().value_counts().to_dict()
+        labels = labels.map(lambda names: min(names, key=counts.__getitem__), na_action="ignore")
     groups = related_groups(*(train[column] for column in columns))
     rows.loc[train.index, "split"] = assign_splits(labels, groups, shares, options.seed)

@@ -22,11 +22,13 @@ class PaintingMetrics(evaluate.Metric):
     bootstrap, in which a class with few artists never drops out of a sample.
     """
 
-    def __init__(self) -> None:
-        super().__init__(keep_in_memory=True)
+    def __init__(self, multi_label: bool = False) -> None:
+        super().__init__("multi_label" if multi_label else None, keep_in_memory=True)
 
     def _info(self) -> evaluate.MetricInfo:
         features = {"predictions": datasets.List(datasets.Value("float32")), "references": datasets.Value("int64")}
+        if self.config_name == "multi_label":
+            features["references"] = datasets.List(datasets.Value("bool"))
         return evaluate.MetricInfo(
             description="Classification metrics with 95% bootstrap intervals.",
             citation="",
@@ -48,21 +50,21 @@ class PaintingMetrics(evaluate.Metric):
             return bounds if count >= MIN_GROUPS else np.full_like(bounds, np.nan)
 
         class_bounds = {name: interval([sample[1][name] for sample in samples]) for name in per_class}
-        groups_in_class = np.bincount(np.unique([references, groups], axis=1)[0], minlength=len(names))
+        rows, classes = scorer.true
+        groups_in_class = np.bincount(np.unique([classes, groups[rows]], axis=1)[0], minlength=len(names))
         for bounds in class_bounds.values():
             bounds[groups_in_class < MIN_GROUPS] = np.nan
-        confusion = scorer.confusion()
         return {
             **{name: _plain(value) for name, value in overall.items()},
             "num_examples": len(references),
             "intervals": {name: _plain(interval([sample[0][name] for sample in samples])) for name in overall},
             "per_class": {
                 label: {name: _plain(values[index]) for name, values in per_class.items()}
-                | {"support": int(confusion[index].sum())}
+                | {"support": int((classes == index).sum())}
                 | {"intervals": {name: _plain(bounds[index]) for name, bounds in class_bounds.items()}}
                 for index, label in enumerate(names)
             },
-            "confusion_matrix": confusion.tolist(),
+            "confusion_matrix": scorer.confusion().tolist(),
         }
 
 

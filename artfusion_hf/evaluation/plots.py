@@ -57,15 +57,16 @@ def confusion_plot(confusion: np.ndarray, names: Sequence[str]) -> str:
 
 
 @matplotlib.rc_context(_STYLE)
-def precision_recall_plot(probabilities: np.ndarray, labels: np.ndarray, names: Sequence[str]) -> str:
-    classes, counts = np.unique(labels, return_counts=True)
+def precision_recall_plot(probabilities: np.ndarray, table: np.ndarray, names: Sequence[str]) -> str:
+    """`table` marks each row's true classes."""
+    classes, counts = np.unique(table.nonzero()[1], return_counts=True)
     shown = np.sort(classes[np.argsort(-counts, kind="stable")[:MAX_CLASSES]])
     columns = min(6, len(shown))
     rows = math.ceil(len(shown) / columns)
     figure = Figure((0.6 + 1.85 * columns, 0.5 + 1.75 * rows), layout="constrained")
     for position, label in enumerate(shown, start=1):
         axes = figure.add_subplot(rows, columns, position)
-        truth, scores = labels == label, probabilities[:, label]
+        truth, scores = table[:, label], probabilities[:, label]
         precision, recall, _ = precision_recall_curve(truth, scores, drop_intermediate=True)
         axes.step(recall, precision, where="post", color=BLUE, linewidth=1.2)
         axes.axhline(truth.mean(), color="grey", linewidth=0.8, linestyle=":")

@@ -1,15 +1,18 @@
 """Writes `metrics.json`, `predictions.csv` and `report.html` for a set of scored rows."""
 
-from dataclasses import asdict, dataclass, field
+import re
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..data.corpus import Corpus
+from ..data.labels import truth_table
 from ..data.splits import related_groups
+from ..models.heads import Head
 from ..outputs import open_text, write_csv, write_json
 from . import plots
 from .metrics import PaintingMetrics
@@ -29,53 +32,83 @@ MEASURES = {
 
 @dataclass
 class Scored:
-    """Some rows of a corpus, with a model's answers. `rows` gains `class_id` and `leaked`."""
+    """Some rows of a corpus, which gain `leaked`, with their true classes and one head's answers."""
 
     corpus: Corpus
+    column: str
+    head: Head
     rows: pd.DataFrame
+    truth: np.ndarray  # (rows, classes) of booleans.
     probabilities: np.ndarray
-    names: list[str]
-    context: dict[str, Any] = field(default_factory=dict)  # The model, the data and the split, for the reader.
+
+    @classmethod
+    def matching(cls, corpus: Corpus, column: str, head: Head, rows: pd.DataFrame, probabilities: np.ndarray) -> Self:
+        """Keeps the rows that have a class of the head's."""
+        truth = truth_table(rows[column], head.classes)
+        kept = truth.any(axis=1)
+        return cls(corpus, column, head, rows[kept], truth[kept], probabilities[kept])
+
+    @property
+    def is_multi_label(self) -> bool:
+        return self.head.is_multi_label or self.corpus.is_multi_label(self.column)
 
 
-def write_report(folder: Path, scored: Scored, run: dict[str, Any] | None) -> dict[str, Any]:
-    """`run` is the model's record of its training, if it has one. Returns the metrics."""
+def write_reports(
+    folder: Path, labels: list[Scored], context: dict[str, Any], run: dict[str, Any] | None
+) -> dict[str, Any]:
+    """Returns the first label's metrics. The files of the others have the label in their names.
+
+    `context` names the model, the data and the split. `run` is the model's record of its training, if it has one.
+    """
+    others = {}
+    for number, scored in enumerate(labels[1:], start=2):
+        suffix = "_" + re.sub(r"\W", "-", scored.column.lower())
+        suffix += str(number) * (folder / f"metrics{suffix}.json").exists()
+        metrics = _write_report(folder, suffix, scored, context, None)
+        others[scored.column] = {name: metrics[name] for name in (*MEASURES, "num_examples")}
+    return _write_report(folder, "", labels[0], context | {"other_labels": others}, run)
+
+
+def _write_report(
+    folder: Path, suffix: str, scored: Scored, context: dict[str, Any], run: dict[str, Any] | None
+) -> dict[str, Any]:
     clean = ~scored.rows["leaked"].to_numpy(bool)
-    metrics = _measure(scored, np.ones_like(clean)) | scored.context
+    metrics = _measure(scored, np.ones_like(clean)) | context | {"label": scored.column}
+    metrics["multi_label"] = scored.is_multi_label
     metrics["interval_unit"] = "artist" if len(scored.corpus.group_columns) > 1 else "image"
     metrics["num_leaked"] = int((~clean).sum())
     metrics["clean"] = None
     if clean.any() and not clean.all():
         on_clean_rows = _measure(scored, clean)
         metrics["clean"] = {name: on_clean_rows[name] for name in (*MEASURES, "num_examples", "intervals")}
-    metrics["num_unlabelled"] = int(scored.corpus.rows[scored.corpus.label].isna().sum())
+    metrics["num_unlabelled"] = int(scored.corpus.rows[scored.column].isna().sum())
     metrics["num_skipped"] = len(scored.corpus.skipped)
     metrics["skipped"] = [asdict(item) for item in scored.corpus.skipped]
-    write_json(folder / "metrics.json", metrics)
-    _write_predictions(folder / "predictions.csv", scored)
-    (folder / "report.html").write_text(_render(metrics, scored, run), encoding="utf-8")
+    write_json(folder / f"metrics{suffix}.json", metrics)
+    _write_predictions(folder / f"predictions{suffix}.csv", scored)
+    (folder / f"report{suffix}.html").write_text(_render(metrics, scored, run), encoding="utf-8")
     return metrics
 
 
 def _measure(scored: Scored, chosen: np.ndarray) -> dict[str, Any]:
     rows = scored.rows[chosen]
-    return PaintingMetrics().compute(
+    return PaintingMetrics(scored.is_multi_label).compute(
         predictions=scored.probabilities[chosen],
-        references=rows["class_id"].to_numpy(int),
-        names=scored.names,
+        references=scored.truth[chosen] if scored.is_multi_label else scored.truth[chosen].argmax(axis=1),
+        names=scored.head.classes,
         groups=related_groups(*(rows[column] for column in scored.corpus.group_columns)),
     )
 
 
 def _write_predictions(path: Path, scored: Scored) -> None:
-    names, rows = np.array(scored.names, dtype=object), scored.rows
+    names, rows = np.array(scored.head.classes, dtype=object), scored.rows
     ranking = np.argsort(-scored.probabilities, axis=1, kind="stable")
     columns = {
         "file": rows["file"],
-        "label": names[rows["class_id"].to_numpy(int)],
+        "label": ["; ".join(names[row]) for row in scored.truth],
         "prediction": names[ranking[:, 0]],
         "score": scored.probabilities.max(axis=1).astype(float).round(6),
-        "correct": ranking[:, 0] == rows["class_id"],
+        "correct": scored.truth[np.arange(len(rows)), ranking[:, 0]],
         **{f"prediction_{rank + 1}": names[ranking[:, rank]] for rank in range(1, min(3, len(names)))},
         "leaked": rows["leaked"],
     }
@@ -90,7 +123,7 @@ def _render(metrics: dict[str, Any], scored: Scored, run: dict[str, Any] | None)
         metrics=metrics,
         measures=MEASURES,
         max_classes=plots.MAX_CLASSES,
-        confusion=plots.confusion_plot(np.array(metrics["confusion_matrix"]), scored.names),
-        curves=plots.precision_recall_plot(scored.probabilities, scored.rows["class_id"].to_numpy(int), scored.names),
+        confusion=plots.confusion_plot(np.array(metrics["confusion_matrix"]), scored.head.classes),
+        curves=plots.precision_recall_plot(scored.probabilities, scored.truth, scored.head.classes),
         losses=plots.loss_plot(run["history"], run["best_epoch"]) if run else None,
     )

@@ -1,6 +1,7 @@
 """Scores a model on a corpus."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,26 +9,28 @@ import numpy as np
 import pandas as pd
 
 from ..data.corpus import Corpus
-from ..data.labels import label_key, split_name
+from ..data.labels import split_name, truth_table
 from ..data.loading import read_corpus
 from ..data.options import CorpusOptions
 from ..data.sources import Source, source_name
 from ..errors import Skipped, UserError, announce
-from ..inference.loading import ModelName, load_runtime, model_folder
+from ..inference.loading import ModelName, model_folder
+from ..inference.predictor import Predictor
 from ..inference.provenance import read_run, seen_digests
-from ..inference.runtime import Runtime
+from ..models.heads import Head
 from ..models.image_sources import ImageReadError
 from ..outputs import check_output, staged
 from ..workers import progress
-from .report import Scored, write_report
+from .report import Scored, write_reports
 
 
 def evaluate(
     source: Source,
     output: str | os.PathLike[str],
-    model: ModelName = "base",
+    model: ModelName | Sequence[ModelName] = "base",
     split: str | None = None,
     overwrite: bool = False,
+    tta: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
     """Writes a report to `output` and returns its metrics. `options` are those of `load_corpus`.
@@ -35,69 +38,78 @@ def evaluate(
     With no `split`, scores the source's own test part or, if it has no splits, every image that is new to the model.
     """
     check_output(Path(output), overwrite, as_folder=True)
-    folder, corpus_options = model_folder(model), CorpusOptions(**options)
-    runtime, run = load_runtime(model), read_run(folder)
-    corpus = read_corpus(source, corpus_options, fallback_label=run["label"] if run else None)
-    label = corpus.require_label()
-    names = [name for _, name in sorted(runtime.model.config.id2label.items())]
+    predictor, corpus_options = Predictor(model, tta), CorpusOptions(**options)
+    folders = list(map(model_folder, predictor.models))
+    corpus = read_corpus(source, corpus_options, fallback_label=predictor.heads[0].name)
+    corpus.require_label()
+    heads = {column: _choose_head(predictor.heads, corpus, column) for column in corpus.labels}
 
-    copies_seen = corpus.rows["copy_group"][corpus.rows["digest"].isin(seen_digests(folder))]
+    seen = set().union(*map(seen_digests, folders))
+    copies_seen = corpus.rows["copy_group"][corpus.rows["digest"].isin(seen)]
     rows = corpus.rows.assign(leaked=corpus.rows["copy_group"].isin(copies_seen))
     uses_splits = corpus.has_given_splits or corpus_options.split_by or split not in (None, "all")
     if uses_splits:
         rows["leaked"] |= corpus.leaks()
         split = (split_name(split) or split) if split else corpus.scored_split()
-    rows = _choose_rows(rows.dropna(subset=label), corpus, split)
-    rows = _match_classes(rows, corpus, names)
-    rows, probabilities = _score(runtime, rows, corpus)
+    labels = _score(predictor, _drop_unknown(_choose_rows(rows, corpus, split), corpus, heads), corpus, heads)
     announce(corpus.skipped)
 
     context = {
-        "model": Path(model).resolve().name,
+        "model": " + ".join(Path(name).resolve().name for name in predictor.models) + " with TTA" * tta,
         "data": source_name(source),
-        "label": label,
         "split": split or "all that the model has not seen",
         "split_method": corpus.split_method if uses_splits else "none",
     }
     with staged(Path(output)) as scratch:
-        return write_report(scratch, Scored(corpus, rows, probabilities, names, context), run)
+        return write_reports(scratch, labels, context, read_run(folders[0]) if len(folders) == 1 else None)
 
 
 def _choose_rows(rows: pd.DataFrame, corpus: Corpus, split: str | None) -> pd.DataFrame:
     if split is None:
-        if len(rows) and rows["leaked"].all():
+        if rows["leaked"].all():
             raise UserError("The model was trained or tuned on all of these images. Pass --split all to score them.")
         rows = rows[~rows["leaked"]]
     elif split != "all":
         if split not in corpus.split_names():
             raise UserError(f"There is no split {split!r}. Choose from: {', '.join(corpus.split_names())}, all.")
         rows = rows[rows["split"] == split]
-    if rows.empty:
-        raise UserError(f"None of the images to score has a value for {corpus.label}.")
     return rows
 
 
-def _match_classes(rows: pd.DataFrame, corpus: Corpus, names: list[str]) -> pd.DataFrame:
-    """Matches by name, never by number. Rows of a class that the model lacks are skipped."""
-    known = {label_key(name): index for index, name in enumerate(names)}
-    labels = rows[corpus.label]
-    class_ids = labels.map(label_key).map(known)
-    if class_ids.isna().all():
+def _choose_head(heads: list[Head], corpus: Corpus, column: str) -> Head:
+    """The head that knows the most of the column's classes."""
+    classes = pd.Series(corpus.classes.get(column, []), dtype=object)
+    head = max(heads, key=lambda head: truth_table(classes, head.classes).sum())
+    if not truth_table(classes, head.classes).any():
         raise UserError(
-            f"The model knows none of the classes in {corpus.label}: it has {', '.join(names[:3])} and so on, while "
-            f"the data has {', '.join(labels.unique()[:3])}. Choose another --label or --model."
+            f"The model knows none of the classes in {column}: it has {', '.join(head.classes[:3])} and so on, while "
+            f"the data has {', '.join(classes[:3]) or 'none'}. Choose another --label or --model."
         )
-    unknown = class_ids.isna()
-    corpus.skipped += map(Skipped, rows["file"][unknown], "the model has no class " + labels[unknown])
-    return rows.assign(class_id=class_ids)[~unknown]
+    return head
 
 
-def _score(runtime: Runtime, rows: pd.DataFrame, corpus: Corpus) -> tuple[pd.DataFrame, np.ndarray]:
-    probabilities = np.full((len(rows), runtime.model.config.num_labels), np.nan, np.float32)
-    for index, scores in enumerate(progress(runtime.stream_scores(rows["image"]), "Scoring", len(rows))):
+def _drop_unknown(rows: pd.DataFrame, corpus: Corpus, heads: dict[str, Head]) -> pd.DataFrame:
+    """Keeps the rows that some head can be scored on. A class that the model lacks is named, not dropped silently."""
+    useful = np.zeros(len(rows), bool)
+    for column, head in heads.items():
+        known = truth_table(rows[column], head.classes).any(axis=1)
+        if not known.any():
+            raise UserError(f"None of the images to score has a class of {column} that the model knows.")
+        for file, value in rows[["file", column]][~known].dropna().to_numpy():
+            name = value if isinstance(value, str) else " or ".join(value)
+            corpus.skipped.append(Skipped(file, f"the model has no class {name}"))
+        useful |= known
+    return rows[useful]
+
+
+def _score(predictor: Predictor, rows: pd.DataFrame, corpus: Corpus, heads: dict[str, Head]) -> list[Scored]:
+    tables = {column: np.zeros((len(rows), len(head.classes)), np.float32) for column, head in heads.items()}
+    read = np.ones(len(rows), bool)
+    for index, scores in enumerate(progress(predictor.stream(list(rows["image"])), "Scoring", len(rows))):
         if isinstance(scores, ImageReadError):
             corpus.skipped.append(Skipped(rows["file"].iloc[index], str(scores)))
+            read[index] = False
         else:
-            probabilities[index] = scores.numpy()
-    scored = ~np.isnan(probabilities[:, 0])
-    return rows[scored], probabilities[scored]
+            for column, head in heads.items():
+                tables[column][index] = scores[head.name].numpy()
+    return [Scored.matching(corpus, column, head, rows[read], tables[column][read]) for column, head in heads.items()]

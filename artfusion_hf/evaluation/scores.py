@@ -6,18 +6,28 @@ CALIBRATION_BINS = 15
 
 
 class Scorer:
-    """Does the sorting once. The definitions are scikit-learn's, and the tests hold them to it."""
+    """Does the sorting once. The definitions are scikit-learn's, and the tests hold them to it.
 
-    def __init__(self, probabilities: np.ndarray, labels: np.ndarray) -> None:
+    `truth` is a class number a row or, for a multi-label target, a table of booleans. Then a guess is right if it is
+    any of the true classes, and precision and recall count the classes that score above one half.
+    """
+
+    def __init__(self, probabilities: np.ndarray, truth: np.ndarray) -> None:
         self.size = probabilities.shape[1]
-        self.labels = labels
+        self.is_multi_label = truth.ndim == 2
+        self.labels = labels = np.where(truth, probabilities, -1).argmax(axis=1) if self.is_multi_label else truth
         ranking = np.argsort(-probabilities, axis=1, kind="stable")
         self.predicted = ranking[:, 0]
         self.in_top3 = (ranking[:, :3] == labels[:, None]).any(axis=1)
         confidence = probabilities.max(axis=1)
         self.overconfidence = confidence - (self.predicted == labels)
         self.bins = np.ceil(confidence * CALIBRATION_BINS).astype(int).clip(1, CALIBRATION_BINS) - 1
-        self.ranks = {label: _rank(probabilities[:, label], labels == label) for label in np.unique(labels)}
+        if self.is_multi_label:
+            claimed = probabilities > 0.5
+        else:
+            truth, claimed = (values[:, None] == np.arange(self.size) for values in (labels, self.predicted))
+        self.true, self.claimed, self.right = truth.nonzero(), claimed.nonzero(), (truth & claimed).nonzero()
+        self.ranks = {label: _rank(probabilities[:, label], truth[:, label]) for label in np.unique(self.true[1])}
 
     def confusion(self, weights: np.ndarray | None = None) -> np.ndarray:
         """Rows are true classes and columns predicted ones."""
@@ -26,9 +36,9 @@ class Scorer:
     def __call__(self, weights: np.ndarray) -> tuple[dict[str, float], dict[str, np.ndarray]]:
         """Returns the overall and the per-class measures. One that is undefined is NaN."""
         total, is_right = weights.sum(), self.labels == self.predicted
-        true = np.bincount(self.labels, weights, self.size)
-        predicted = np.bincount(self.predicted, weights, self.size)
-        right = np.bincount(self.labels, weights * is_right, self.size)
+        true, predicted, right = (
+            np.bincount(classes, weights[rows], self.size) for rows, classes in (self.true, self.claimed, self.right)
+        )
         occurs = true + predicted > 0
         with np.errstate(invalid="ignore"):
             per_class = {
@@ -37,7 +47,7 @@ class Scorer:
                 "f1": 2 * right / (true + predicted),
                 "roc_auc": self._roc_auc(weights, true),
             }
-            accuracy, chance = right.sum() / total, true @ predicted / total**2
+            accuracy, chance = weights @ is_right / total, true @ predicted / total**2
             has_auc = ~np.isnan(per_class["roc_auc"])
             overall = {
                 "accuracy": accuracy,
@@ -50,6 +60,8 @@ class Scorer:
                 "cohen_kappa": (accuracy - chance) / (1 - chance),
                 "ece": np.abs(np.bincount(self.bins, weights * self.overconfidence)).sum() / total,
             }
+        if self.is_multi_label:
+            overall |= {"balanced_accuracy": np.nan, "cohen_kappa": np.nan}
         return {name: float(value) for name, value in overall.items()}, per_class
 
     def _roc_auc(self, weights: np.ndarray, true: np.ndarray) -> np.ndarray:

@@ -17,6 +17,8 @@ def model_card(
     backbones = [f"timm/{config.cnn_name}"] if config.use_cnn else []
     if config.has_encoder and config.encoder_name:
         backbones.append(config.encoder_name)
+    if not run["pretrained"]:
+        backbones = []
     results = [
         EvalResult(
             task_type="image-classification",

@@ -21,6 +21,8 @@ def package_model(source: Path, target: Path, terms: str) -> ModelCard:
     model, run = load_model(source), read_run(source)
     if run is None:
         raise UserError(f"{source} was not written by `artfusion train`.")
+    if run["tuned_backbones"]:
+        raise UserError("A built-in model cannot have tuned backbones, because the package does not hold them.")
     run["model"] = target.name
     target.mkdir(parents=True, exist_ok=True)
     save_file(trained_state(model), target / TRAINED_WEIGHTS)

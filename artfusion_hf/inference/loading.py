@@ -1,5 +1,6 @@
 """Opens a model by built-in name, folder or Hub id. No code from the model's folder is run."""
 
+import copy
 import json
 import os
 import re
@@ -9,6 +10,7 @@ from typing import Any
 from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
 from safetensors.torch import load_file
+from torch import nn
 from transformers import BatchFeature
 
 from ..auto import ArtFusionNetConfig, ArtFusionNetForImageClassification, ArtFusionNetImageProcessor
@@ -66,7 +68,10 @@ def load_model(model: ModelName = "base") -> ArtFusionNetForImageClassification:
 
 def load_runtime(model: ModelName = "base") -> Runtime:
     network = load_model(model).to(best_device())
-    return Runtime(network, ArtFusionNetImageProcessor.from_pretrained(model_folder(model)))
+    runtime = Runtime(network, ArtFusionNetImageProcessor.from_pretrained(model_folder(model)))
+    # The runtime has its own backbones. Copying the rest lets go of the mapped weights, to make room for large scans.
+    runtime.model = copy.deepcopy(network, {id(network.artfusionnet.backbones): nn.Identity()})
+    return runtime
 
 
 class TunedPipeline(ArtFusionNetPipeline):
@@ -77,7 +82,7 @@ class TunedPipeline(ArtFusionNetPipeline):
         self.runtime = Runtime(self.model, self.image_processor)
 
     def _forward(self, model_inputs: BatchFeature) -> dict[str, Any]:
-        return {"logits": self.runtime.logits(self.runtime.features(model_inputs["pixel_values"]))}
+        return {"all_logits": self.runtime.logits(self.runtime.features(model_inputs["pixel_values"]))}
 
 
 def pipeline(model: ModelName = "base", **kwargs: Any) -> TunedPipeline:

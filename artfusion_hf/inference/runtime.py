@@ -12,10 +12,13 @@ from ..auto import ArtFusionNetForImageClassification, ArtFusionNetImageProcesso
 from ..models.backbones import Features
 from ..models.image_sources import ImageReadError
 from ..workers import threaded_map
+from .views import view
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "mps" if is_mps_available() else "cpu")
+    if torch.cuda.is_available():
+        return torch.device("cuda", torch.cuda.current_device())
+    return torch.device("mps" if is_mps_available() else "cpu")
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
@@ -47,22 +50,19 @@ class Runtime:
 
     @torch.no_grad()
     def logits(self, features: Features) -> Tensor:
-        return self.model(features=features).logits.float().cpu()
+        """Those of every head."""
+        on_device = {name: values.to(self.model.device) for name, values in features.items()}
+        return self.model(features=on_device).all_logits.float().cpu()
 
-    def stream_features(self, sources: Iterable[str]) -> Iterator[Features | ImageReadError]:
+    def stream_features(self, sources: Iterable[str], view_number: int = 0) -> Iterator[Features | ImageReadError]:
         """Yields a result for each source, in order, as a batch of one. Threads read ahead of the model."""
         pictures = threaded_map(self._read, sources, ahead=3 * self.batch_size)
         while batch := list(islice(pictures, self.batch_size)):
             readable = [pixels for pixels in batch if isinstance(pixels, Tensor)]
-            features = self.features(torch.cat(readable)) if readable else {}
+            features = self.features(view(torch.cat(readable), view_number)) if readable else {}
             rows = zip(*(values.split(1) for values in features.values()), strict=True)
             for item in batch:
                 yield dict(zip(features, next(rows), strict=True)) if isinstance(item, Tensor) else item
-
-    def stream_scores(self, sources: Iterable[str]) -> Iterator[Tensor | ImageReadError]:
-        """Yields each source's probabilities."""
-        for result in self.stream_features(sources):
-            yield result if isinstance(result, ImageReadError) else self.logits(result)[0].softmax(dim=0)
 
     def _read(self, source: str) -> Tensor | ImageReadError:
         try:

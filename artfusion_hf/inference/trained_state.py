@@ -1,4 +1,4 @@
-"""The part of a model that training changes, which is all that checkpoints and built-in models store."""
+"""The part of a model outside its backbones, which is all that a built-in model stores."""
 
 from torch import Tensor, nn
 

@@ -1,6 +1,7 @@
 """The pretrained networks, with a fixed reduction that makes their output small enough to cache."""
 
 import copy
+import inspect
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
@@ -9,27 +10,32 @@ import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import AutoModel, PreTrainedModel
+from transformers import MODEL_MAPPING, AutoModel, PreTrainedModel
 
 from .configuration_artfusionnet import ArtFusionNetConfig
 from .grids import grid_statistics
+from .small_vgg import SmallVgg
 
 Features = dict[str, Tensor]
 Attentions = tuple[Tensor, ...] | None
 
 
 def create_cnn(config: ArtFusionNetConfig, pretrained: bool = False) -> nn.Module:
+    if config.cnn_name == SmallVgg.name and config.plain_cnn:
+        return SmallVgg(config.image_size)
     pinned = {"hf_hub_id": f"timm/{config.cnn_name}@{config.cnn_revision}"} if config.cnn_revision else None
     # A name such as `hf-hub:user/repo` would make timm reach the Hub whenever a saved model loads.
     if ":" in config.cnn_name:
         raise ValueError(f"cnn_name must be a plain timm name, such as 'resnet50.a1_in1k', not {config.cnn_name!r}.")
-    return timm.create_model(
-        config.cnn_name,
-        pretrained=pretrained,
-        pretrained_cfg_overlay=pinned,
-        features_only=True,
-        out_indices=tuple(range(-config.num_scales, 0)),
-    )
+    stages = {"features_only": True, "out_indices": tuple(range(-config.num_scales, 0))}
+    outputs: dict[str, Any] = {"num_classes": 0} if config.plain_cnn else stages
+    return timm.create_model(config.cnn_name, pretrained=pretrained, pretrained_cfg_overlay=pinned, **outputs)
+
+
+def encoder_options(config: ArtFusionNetConfig) -> dict[str, Any]:
+    """ViT's optional pooling layer has no pretrained weights, so its class token stands in."""
+    parameters = inspect.signature(MODEL_MAPPING[type(config.encoder_config)].__init__).parameters
+    return {"trust_remote_code": False} | ({"add_pooling_layer": False} if "add_pooling_layer" in parameters else {})
 
 
 class ArtFusionNetBackbones(nn.Module):
@@ -42,7 +48,7 @@ class ArtFusionNetBackbones(nn.Module):
         self.config = config
         self.cnn: Any = (cnn or create_cnn(config)) if config.use_cnn else None
         if config.has_encoder and encoder is None:
-            encoder = AutoModel.from_config(config.encoder_config, trust_remote_code=False)
+            encoder = AutoModel.from_config(config.encoder_config, **encoder_options(config))
         self.encoder = encoder
         if self.cnn is not None and not next(self.cnn.parameters()).is_meta:
             for module in self.cnn.modules():
@@ -57,7 +63,10 @@ class ArtFusionNetBackbones(nn.Module):
         if self.cnn is not None:
             expected = self.cnn.pretrained_cfg
             pixels = _renormalize(pixel_values, expected["mean"], expected["std"], self.cnn)
-            for index, stage in enumerate(self.cnn(pixels.contiguous(memory_format=torch.channels_last))):
+            stages = self.cnn(pixels.contiguous(memory_format=torch.channels_last))
+            if self.config.plain_cnn:
+                return {"pooled": stages}, None
+            for index, stage in enumerate(stages):
                 features[f"scale_{index}"] = grid_statistics(stage.movedim(1, -1), self.config.grid_size)
         if self.encoder is not None:
             encoded, attentions = self._encode(self.encoder, pixel_values, output_attentions)
@@ -68,14 +77,15 @@ class ArtFusionNetBackbones(nn.Module):
 
     def _encode(self, encoder: PreTrainedModel, pixels: Tensor, output_attentions: bool) -> tuple[Features, Attentions]:
         resized = {"interpolate_pos_encoding": True} if pixels.shape[-1] != encoder.config.image_size else {}
-        output = (_eager_twin(encoder) if output_attentions else encoder)(
+        needs_twin = output_attentions and encoder.config._attn_implementation != "eager"
+        output = (_eager_twin(encoder) if needs_twin else encoder)(
             _renormalize(pixels, self.config.encoder_mean, self.config.encoder_std, encoder),
             output_hidden_states=True,
             output_attentions=output_attentions,
             return_dict=True,
             **resized,
         )
-        features = {"pooled": output.pooler_output}
+        features = {"pooled": output.get("pooler_output", output.last_hidden_state[:, 0])}
         for index, depth in enumerate(self.config.encoder_depths):
             tokens = output.hidden_states[round(depth * encoder.config.num_hidden_layers)].float()
             tokens = functional.layer_norm(tokens, tokens.shape[-1:])  # A few tokens dwarf the rest.

@@ -4,7 +4,7 @@ from dataclasses import field
 from typing import Any, ClassVar
 
 from huggingface_hub.dataclasses import strict
-from transformers import AutoConfig, PreTrainedConfig
+from transformers import AutoConfig, ImageProcessingMixin, PreTrainedConfig
 from transformers.configuration_utils import SubConfigSpec
 
 FORMAT_VERSION = 1
@@ -38,6 +38,7 @@ class ArtFusionNetConfig(PreTrainedConfig):
 
     Args:
         cnn_name: The timm model of the local branch. `cnn_revision` pins its pretrained weights.
+        plain_cnn: Classifies the CNN's own pooled output, with no other part: a baseline.
         num_scales: How many of the CNN's last stages are used.
         grid_size: Each stage is reduced to the means and deviations of a grid with this many cells a side.
         encoder_config: A ViT-family encoder that reads the image's patches. Without one, the global branch is
@@ -48,21 +49,26 @@ class ArtFusionNetConfig(PreTrainedConfig):
         fusion_reach: How far one image can move the adaptive fusion's scores, before their softmax.
         feature_dropout: Dropout on the backbones' features. `hidden_dropout` is the Transformer layers' own.
         use_label_prior: Adds the likeness of the image to each label's name to the logits.
-        jpeg_quality: Passed on to the image processor.
+        label_name: What `id2label` is about. `extra_labels` lists further outputs as `[name, classes]`, and
+            `multi_label` names those for which several classes can be true.
+        roll_ups: Outputs that add up the first one's classes, as `{"style": {"Monet": ["Impressionism"]}}`.
+        image_size, jpeg_quality, crop_to_square: Passed on to the image processor.
     """
 
     model_type = "artfusionnet"
     sub_configs_defaults: ClassVar = {"encoder_config": SubConfigSpec(AutoConfig, "siglip_vision_model", optional=True)}
-    keys_to_ignore_at_inference: ClassVar = ["embedding", "fusion_weights", "attentions"]
+    keys_to_ignore_at_inference: ClassVar = ["embedding", "fusion_weights", "all_logits", "attentions"]
 
     format_version: int = FORMAT_VERSION
     image_size: int = 224
     jpeg_quality: int | None = 75
+    crop_to_square: bool = False
     hidden_size: int = 128
 
     use_cnn: bool = True
     cnn_name: str = "efficientnet_b0.ra_in1k"
     cnn_revision: str | None = None
+    plain_cnn: bool = False
     num_scales: int = 4
     grid_size: int = 3
     use_dilation: bool = True
@@ -74,9 +80,9 @@ class ArtFusionNetConfig(PreTrainedConfig):
     encoder_config: Any = None
     encoder_name: str | None = None
     encoder_revision: str | None = None
-    encoder_depths: list[float] = field(default_factory=lambda: [0.5, 0.75, 1.0])
-    encoder_mean: list[float] = field(default_factory=lambda: [0.5, 0.5, 0.5])
-    encoder_std: list[float] = field(default_factory=lambda: [0.5, 0.5, 0.5])
+    encoder_depths: list[float | int] = field(default_factory=lambda: [0.5, 0.75, 1.0])
+    encoder_mean: list[float | int] = field(default_factory=lambda: [0.5, 0.5, 0.5])
+    encoder_std: list[float | int] = field(default_factory=lambda: [0.5, 0.5, 0.5])
     num_hidden_layers: int = 2
     num_attention_heads: int = 4
     intermediate_size: int = 256
@@ -89,25 +95,47 @@ class ArtFusionNetConfig(PreTrainedConfig):
     hidden_dropout: float | int = 0.1
     use_label_prior: bool = False
 
+    label_name: str = "label"
+    extra_labels: list[list] = field(default_factory=list)
+    multi_label: list[str] = field(default_factory=list)
+    roll_ups: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
         if self.format_version > FORMAT_VERSION:
             raise ValueError(f"This model has format version {self.format_version}. Upgrade artfusion-hf to open it.")
         if self.fusion not in FUSION_NAMES:
             raise ValueError(f"Unknown fusion {self.fusion!r}. Choose from: {', '.join(FUSION_NAMES)}.")
-        if not (self.use_cnn or self.use_transformer):
+        if not (self.use_cnn or self.has_transformer):
             raise ValueError("At least one of use_cnn and use_transformer must be on.")
         if self.use_label_prior and not self.has_encoder:
             raise ValueError("use_label_prior needs a pretrained encoder.")
 
     @classmethod
     def from_preset(cls, name: str = "base", **overrides: Any) -> "ArtFusionNetConfig":
+        """Given only an `encoder_name`, this looks the encoder up on the Hub."""
         if name not in PRESETS:
             raise ValueError(f"Unknown preset {name!r}. Choose from: {', '.join(PRESETS)}.")
         # A revision belongs to the checkpoint that the preset names, and to no other.
         unpinned = {f"{part}_revision": None for part in ("cnn", "encoder") if f"{part}_name" in overrides}
+        if overrides.get("encoder_name") and "encoder_config" not in overrides:
+            overrides = _describe_encoder(overrides["encoder_name"], overrides.get("encoder_revision")) | overrides
         return cls(**PRESETS[name] | unpinned | overrides)
 
     @property
     def has_encoder(self) -> bool:
-        return self.use_transformer and self.encoder_config is not None
+        return self.has_transformer and self.encoder_config is not None
+
+    @property
+    def has_transformer(self) -> bool:
+        return self.use_transformer and not self.plain_cnn
+
+
+def _describe_encoder(name: str, revision: str | None) -> dict[str, Any]:
+    """Reads a checkpoint's architecture and pixel statistics. Of an image-text model, it takes the vision tower."""
+    config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
+    config = getattr(config, "vision_config", config)
+    if not hasattr(config, "num_attention_heads") or not hasattr(config, "patch_size") or hasattr(config, "depths"):
+        raise ValueError(f"{name} is not a plain vision Transformer, such as ViT, DeiT, DINOv2, CLIP or SigLIP.")
+    processor, _ = ImageProcessingMixin.get_image_processor_dict(name, revision=revision)
+    return {"encoder_config": config, "encoder_mean": processor["image_mean"], "encoder_std": processor["image_std"]}

@@ -4,7 +4,7 @@ import io
 from typing import Any, Self
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 from transformers import BaseImageProcessor, BatchFeature
 from transformers.image_transforms import to_pil_image
 from transformers.image_utils import make_flat_list_of_images
@@ -20,19 +20,23 @@ class ArtFusionNetImageProcessor(BaseImageProcessor):
         image_size: The side of the square.
         jpeg_quality: Every square is compressed at this quality, or not at all if `None`. The backbones notice
             compression marks; giving all pictures the same ones makes a scan and its thumbnail look alike to them.
+        crop_to_square: Takes the middle square instead of squeezing.
     """
 
-    def __init__(self, image_size: int = 224, jpeg_quality: int | None = 75, **kwargs: Any) -> None:
+    def __init__(
+        self, image_size: int = 224, jpeg_quality: int | None = 75, crop_to_square: bool = False, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.image_size = image_size
         self.jpeg_quality = jpeg_quality
+        self.crop_to_square = crop_to_square
         self.size = {"height": image_size, "width": image_size}
         self.image_mean = self.image_std = [0.5, 0.5, 0.5]
         self.auto_map = {"AutoImageProcessor": f"image_processing_artfusionnet.{ArtFusionNetImageProcessor.__name__}"}
 
     @classmethod
     def from_config(cls, config: ArtFusionNetConfig) -> Self:
-        return cls(config.image_size, config.jpeg_quality)
+        return cls(config.image_size, config.jpeg_quality, config.crop_to_square)
 
     def preprocess(self, images: Any, return_tensors: str | None = None, timeout: float | None = None) -> BatchFeature:
         if not isinstance(images, list | tuple):
@@ -48,7 +52,8 @@ class ArtFusionNetImageProcessor(BaseImageProcessor):
         if not isinstance(image, ImageSource):
             image = to_pil_image(image)
         picture = read_image(image, min_side=2 * self.image_size, timeout=timeout)
-        picture = picture.resize((self.image_size, self.image_size), Image.Resampling.BILINEAR)
+        fit = ImageOps.fit if self.crop_to_square else Image.Image.resize
+        picture = fit(picture, (self.image_size, self.image_size), Image.Resampling.BILINEAR)
         if self.jpeg_quality is None:
             return picture
         compressed = io.BytesIO()

@@ -13,10 +13,10 @@ class LabelPrior(nn.Module):
     weight: Tensor
     bias: Tensor
 
-    def __init__(self, config: ArtFusionNetConfig) -> None:
+    def __init__(self, config: ArtFusionNetConfig, classes: int) -> None:
         super().__init__()
-        self.register_buffer("weight", torch.zeros(config.num_labels, config.encoder_config.hidden_size))
-        self.register_buffer("bias", torch.zeros(config.num_labels))
+        self.register_buffer("weight", torch.zeros(classes, config.encoder_config.hidden_size))
+        self.register_buffer("bias", torch.zeros(classes))
 
     def reset_parameters(self) -> None:
         nn.init.zeros_(self.weight)

@@ -15,6 +15,7 @@ from .backbones import ArtFusionNetBackbones, Attentions, Features
 from .configuration_artfusionnet import ArtFusionNetConfig
 from .fusion import FUSIONS, Fused
 from .global_branch import EncoderSummary, TokenTransformer
+from .heads import MULTI_LABEL, trained_heads
 from .image_processing_artfusionnet import ArtFusionNetImageProcessor
 from .label_prior import LabelPrior
 from .local_branch import LocalBranch
@@ -71,11 +72,13 @@ class ArtFusionNetModel(ArtFusionNetPreTrainedModel):
     def __init__(self, config: ArtFusionNetConfig, backbones: ArtFusionNetBackbones | None = None) -> None:
         super().__init__(config)
         self.backbones = backbones or ArtFusionNetBackbones(config)
-        self.local_branch = LocalBranch(config, self.backbones.cnn_channels) if config.use_cnn else None
+        has_local = config.use_cnn and not config.plain_cnn
+        self.local_branch = LocalBranch(config, self.backbones.cnn_channels) if has_local else None
         global_class = EncoderSummary if config.has_encoder else TokenTransformer
-        self.global_branch = global_class(config) if config.use_transformer else None
-        has_both = config.use_cnn and config.use_transformer
+        self.global_branch = global_class(config) if config.has_transformer else None
+        has_both = has_local and config.has_transformer
         self.fusion = FUSIONS[config.fusion](config) if has_both and config.use_fusion else None
+        self.embedding_size = self.backbones.cnn.head_hidden_size if config.plain_cnn else config.hidden_size
         self.post_init()
 
     @can_return_tuple
@@ -90,6 +93,10 @@ class ArtFusionNetModel(ArtFusionNetPreTrainedModel):
         attentions = None
         if features is None:
             features, attentions = self.extract(pixel_values, output_attentions)
+
+        if self.config.plain_cnn:
+            pooled = functional.dropout(features["pooled"], self.config.feature_dropout, self.training)
+            return ArtFusionNetModelOutput(pooled[:, None], pooled)
 
         branches, local = [], None
         if self.local_branch is not None:
@@ -120,8 +127,9 @@ class ArtFusionNetForImageClassification(ArtFusionNetPreTrainedModel):
     def __init__(self, config: ArtFusionNetConfig, backbones: ArtFusionNetBackbones | None = None) -> None:
         super().__init__(config)
         self.artfusionnet = ArtFusionNetModel(config, backbones)
-        self.classifier = FaintLinear(config.hidden_size, config.num_labels)
-        self.label_prior = LabelPrior(config) if config.use_label_prior else None
+        classes = sum(len(head.classes) for head in trained_heads(config))
+        self.classifier = FaintLinear(self.artfusionnet.embedding_size, classes)
+        self.label_prior = LabelPrior(config, classes) if config.use_label_prior else None
         self.post_init()
 
     @can_return_tuple
@@ -137,16 +145,23 @@ class ArtFusionNetForImageClassification(ArtFusionNetPreTrainedModel):
         if features is None:
             features, attentions = self.artfusionnet.extract(pixel_values, output_attentions)
         output = self.artfusionnet(features=features, output_attentions=output_attentions, return_dict=True)
-        logits = self.classifier(output.pooler_output)
+        all_logits = self.classifier(output.pooler_output.to(self.classifier.weight.dtype))
         if self.label_prior is not None:
-            logits = logits + self.label_prior(features["pooled"])
+            all_logits = all_logits + self.label_prior(features["pooled"])
+        logits = all_logits[:, : self.config.num_labels]
         return ArtFusionNetClassifierOutput(
-            loss=None if labels is None else functional.cross_entropy(logits, labels),
+            loss=None if labels is None else self._loss(logits, labels),
             logits=logits,
             embedding=output.pooler_output,
             fusion_weights=output.fusion_weights,
+            all_logits=all_logits,
             attentions=attentions or output.attentions,
         )
+
+    def _loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        if self.config.problem_type == MULTI_LABEL:
+            return functional.binary_cross_entropy_with_logits(logits, labels.to(logits.dtype))
+        return functional.cross_entropy(logits, labels)
 
 
 def _reference(cls: type) -> str:

@@ -25,10 +25,11 @@ class ArtFusionNetModelOutput(ModelOutput):
 
 @dataclass
 class ArtFusionNetClassifierOutput(ModelOutput):
-    """`embedding` is the base model's `pooler_output`. `loss` is there when labels are given."""
+    """`logits` and `loss` are those of the first label. `all_logits` continues with the config's `extra_labels`."""
 
     loss: Tensor | None = None
     logits: Tensor | None = None
     embedding: Tensor | None = None
     fusion_weights: Tensor | None = None
+    all_logits: Tensor | None = None
     attentions: tuple[Tensor, ...] | None = None

@@ -8,7 +8,7 @@ import torch
 from transformers import AutoModel
 from transformers.utils import logging as transformers_logging
 
-from .backbones import ArtFusionNetBackbones, create_cnn
+from .backbones import ArtFusionNetBackbones, create_cnn, encoder_options
 from .configuration_artfusionnet import ArtFusionNetConfig
 
 
@@ -28,8 +28,8 @@ def load_backbones(config: ArtFusionNetConfig) -> ArtFusionNetBackbones:
                 config=config.encoder_config,
                 revision=config.encoder_revision,
                 dtype=torch.float32,
-                trust_remote_code=False,
                 use_safetensors=True,
+                **encoder_options(config),
             )
         config.encoder_config = encoder.config
     return ArtFusionNetBackbones(config, cnn, encoder)

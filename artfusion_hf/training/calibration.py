@@ -6,6 +6,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from ..auto import ArtFusionNetForImageClassification
+from ..models.heads import Head
 
 _CORRECTIONS = (0.5, 0.25, 0.75, 0.0, 1.0)  # The earlier wins a tie.
 _TIE_WIDTH = 0.25
@@ -24,9 +25,16 @@ def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> tuple[float, floa
 
 
 def calibrate(
-    model: ArtFusionNetForImageClassification, logits: np.ndarray, labels: np.ndarray, counts: np.ndarray
+    model: ArtFusionNetForImageClassification, head: Head, logits: np.ndarray, truth: np.ndarray, counts: np.ndarray
 ) -> dict[str, float]:
-    """Takes away part of the advantage of the classes that training saw most, then sets the temperature."""
+    """Takes away part of the advantage of the classes that training saw most, then sets the temperature.
+
+    The arrays cover the classes of all heads. A multi-label head, or one with no validation rows, is left alone.
+    """
+    known = truth[:, head.span].any(axis=1)
+    if head.is_multi_label or not known.any():
+        return {}
+    logits, labels, counts = logits[known, head.span], truth[known, head.span].argmax(axis=1), counts[head.span]
     advantage = np.log(counts / counts.mean())
 
     def merit(correction: float) -> float:
@@ -39,8 +47,8 @@ def calibrate(
     correction = max(_CORRECTIONS, key=merit)
     temperature, _ = fit_temperature(logits - correction * advantage, labels)
     with torch.no_grad():
-        model.classifier.bias.sub_(model.classifier.bias.new_tensor(correction * advantage))
+        model.classifier.bias[head.span].sub_(model.classifier.bias.new_tensor(correction * advantage))
         for layer in filter(None, (model.classifier, model.label_prior)):
             for tensor in layer.state_dict().values():
-                tensor /= temperature
+                tensor[head.span] /= temperature
     return {"frequency_correction": correction, "temperature": temperature}

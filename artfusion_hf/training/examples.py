@@ -1,50 +1,113 @@
-"""Chooses the rows of a corpus that training uses, and their class numbers and weights."""
+"""The rows of a corpus that training uses, with their classes and weights."""
 
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 import pandas as pd
-from datasets import Dataset, DatasetDict
+import torch
+from datasets import Dataset
 
 from ..data.corpus import Corpus
+from ..data.labels import truth_table
 from ..errors import Skipped, UserError, logger
+from ..models.heads import MULTI_LABEL, Head
 from .recipe import Recipe
 
 MAX_CLASSES = 5000
 
 
-def choose_examples(corpus: Corpus) -> tuple[pd.DataFrame, list[str]]:
-    """Returns the labelled rows, with a `class_id`, and the classes: those that have training rows."""
-    label = corpus.require_label()
-    rows = corpus.rows.dropna(subset=label)
-    if unlabelled := len(corpus.rows) - len(rows):
-        logger.warning("%d images have no %s and are not used", unlabelled, label)
-    trained = set(rows[label][rows["split"] == "train"])
-    names = [name for name in corpus.classes.get(label, []) if name in trained]
-    if not 2 <= len(names) <= MAX_CLASSES:
-        raise UserError(
-            f"Training needs 2 to {MAX_CLASSES:,} classes, but the train split has {len(names)} in {label}."
-        )
-    known = rows[label].isin(trained)
-    corpus.skipped += map(Skipped, rows["file"][~known], "no training image has the class " + rows[label][~known])
-    rows = rows[known & rows["split"].isin({"train", "validation", corpus.scored_split()})]
-    if not (rows["split"] == "validation").any():
-        raise UserError(
-            "No labelled image is left for validation. Some class needs a second image, by another artist if artists "
-            "are known. To let an artist appear on both sides, pass --split-by image."
-        )
-    if unscored := trained - set(rows[label][rows["split"] != "train"]):
-        logger.warning("Too few artists or images to hold any out, so not scored: %s", ", ".join(sorted(unscored)))
-    return rows.assign(class_id=rows[label].map({name: index for index, name in enumerate(names)})), names
+def label_settings(corpus: Corpus) -> dict[str, Any]:
+    """The config's fields for the corpus's labels. A head's classes are those that have training rows."""
+    first, *others = corpus.require_label(), *corpus.labels[1:]
+    classes = {}
+    for label in corpus.labels:
+        trained = set(corpus.rows[label][corpus.rows["split"] == "train"].explode())
+        classes[label] = [name for name in corpus.classes.get(label, []) if name in trained]
+        if not 2 <= (count := len(classes[label])) <= MAX_CLASSES:
+            raise UserError(f"Training needs 2 to {MAX_CLASSES:,} classes, but the train split has {count} in {label}.")
+    return {
+        "label_name": first,
+        "id2label": dict(enumerate(classes[first])),
+        "label2id": {name: index for index, name in enumerate(classes[first])},
+        "problem_type": MULTI_LABEL if corpus.is_multi_label(first) else None,
+        "extra_labels": [[label, classes[label]] for label in others],
+        "multi_label": list(filter(corpus.is_multi_label, corpus.labels)),
+    }
 
 
-def to_datasets(rows: pd.DataFrame, corpus: Corpus, recipe: Recipe) -> DatasetDict:
-    """A prolific artist's training rows count for less, so that the model learns the class and not the artist."""
-    datasets = DatasetDict()
-    for split, part in rows.groupby("split"):
-        weights = pd.Series(1.0, part.index)
-        if split == "train" and corpus.artist in corpus.group_columns:
-            works = part.groupby([corpus.artist, "class_id"])["class_id"].transform("size")
-            weights = works.fillna(works.median() if works.notna().any() else 1) ** -recipe.artist_balance
-        if split == "train":
-            weights *= part.groupby("class_id")["class_id"].transform("size") ** -recipe.class_balance
-        columns = {"digest": part["digest"], "labels": part["class_id"], "weights": weights / weights.mean()}
-        datasets[split] = Dataset.from_dict({name: values.tolist() for name, values in columns.items()})
-    return datasets
+@dataclass
+class Examples:
+    """`truth` marks each row's classes among those of all the heads."""
+
+    corpus: Corpus
+    heads: list[Head]
+    rows: pd.DataFrame
+    truth: np.ndarray
+
+    @classmethod
+    def choose(cls, corpus: Corpus, heads: list[Head]) -> "Examples":
+        """Keeps the rows with at least one label, and names what cannot be used or scored."""
+        rows = corpus.rows[corpus.rows["split"].isin({"train", "validation", corpus.scored_split()})]
+        if unlabelled := rows[corpus.labels].isna().all(axis=1).sum():
+            logger.warning("%d images have no %s", unlabelled, " or ".join(corpus.labels))
+        truth = np.concatenate([truth_table(rows[head.name], head.classes) for head in heads], axis=1)
+        for head in heads:
+            for file, value in rows[["file", head.name]][~truth[:, head.span].any(axis=1)].dropna().to_numpy():
+                corpus.skipped.append(Skipped(file, f"no training image has the {head.name} {value}"))
+        examples = cls(corpus, heads, rows[truth.any(axis=1)], truth[truth.any(axis=1)])
+        if not examples.part("validation", heads[0]).size:
+            raise UserError(
+                "No labelled image is left for validation. Some class needs a second image, by another artist if "
+                "artists are known. To let an artist appear on both sides, pass --split-by image."
+            )
+        held_out = truth[rows["split"] != "train", heads[0].span].any(axis=0)
+        if unscored := [name for name, is_held in zip(heads[0].classes, held_out, strict=True) if not is_held]:
+            logger.warning("Too few artists or images to hold any out, so not scored: %s", ", ".join(unscored))
+        return examples
+
+    def part(self, split: str, head: Head | None = None) -> "Examples":
+        """The rows of a split, or only those of them that have the head's label."""
+        kept = (self.rows["split"] == split).to_numpy()
+        if head is not None:
+            kept = kept & self.truth[:, head.span].any(axis=1)
+        return Examples(self.corpus, self.heads, self.rows[kept], self.truth[kept])
+
+    @property
+    def size(self) -> int:
+        return len(self.rows)
+
+    def row_weights(self, recipe: Recipe) -> np.ndarray:
+        """A prolific artist's rows count for less, so that the model learns the class and not the artist."""
+        if self.corpus.artist not in self.corpus.group_columns:
+            return np.ones(self.size)
+        classes = self.truth[:, self.heads[0].span].argmax(axis=1)
+        works = self.rows.groupby([self.corpus.artist, classes])["digest"].transform("size")
+        weights = works.fillna(works.median() if works.notna().any() else 1).to_numpy(float) ** -recipe.artist_balance
+        return weights / weights.mean()
+
+    def class_weights(self, recipe: Recipe) -> torch.Tensor:
+        """Rare classes count for more. Each head's weights average one over the rows that have its label."""
+        rows, classes = self.truth.nonzero()
+        counts, mass = self.truth.sum(axis=0), np.bincount(classes, self.row_weights(recipe)[rows])
+        weights = counts**-recipe.class_balance
+        for head in self.heads:
+            weights[head.span] *= counts[head.span].sum() / (weights[head.span] @ mass[head.span])
+        return torch.tensor(weights, dtype=torch.float32)
+
+    def to_dataset(self, recipe: Recipe | None = None) -> Dataset:
+        """With a recipe, the rows are for training."""
+        columns = {"classes": [np.flatnonzero(row).tolist() for row in self.truth]}
+        if recipe is not None:
+            first = self.truth[:, self.heads[0].span]
+            counts = first.sum(axis=0)
+            class_sizes = np.array([counts[row].min(initial=counts.max()) for row in first], float)
+            columns |= {"weight": self.row_weights(recipe).tolist()}
+            columns |= {"chance": (class_sizes**-recipe.balanced_sampling).tolist()}
+        return image_dataset(self.rows, is_training=recipe is not None, **columns)
+
+
+def image_dataset(rows: pd.DataFrame, is_training: bool, **columns: list[Any]) -> Dataset:
+    constants = {"classes": [], "weight": 1.0, "chance": 1.0, "is_training": is_training}
+    defaults = {name: [value] * len(rows) for name, value in constants.items()}
+    return Dataset.from_dict({"image": list(rows["image"]), "digest": list(rows["digest"]), **defaults, **columns})

@@ -1,36 +1,35 @@
 """From a source to a model folder with its card and report."""
 
+import hashlib
+import logging
 import os
+import shutil
 import time
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
 import torch
-from datasets import Dataset, DatasetDict
-from scipy.special import softmax
 from transformers import set_seed
 
-from ..auto import ArtFusionNetForImageClassification, ArtFusionNetImageProcessor
+from ..auto import ArtFusionNetConfig, ArtFusionNetForImageClassification
+from ..data.corpus import Corpus
 from ..data.loading import read_corpus
 from ..data.options import CorpusOptions
+from ..data.roll_ups import read_roll_up
 from ..data.sources import Source, source_name
-from ..errors import announce, logger
-from ..evaluation.report import Scored, write_report
+from ..errors import UserError, announce, logger
+from ..evaluation.report import Scored, write_reports
 from ..hub.cards import model_card
 from ..inference.provenance import RUN_FILE, RUN_FORMAT_VERSION, SPLITS_FILE
-from ..inference.runtime import Runtime, best_device
+from ..models.heads import all_heads, head_scores, trained_heads
 from ..outputs import check_output, open_text, staged, write_csv, write_json
-from .calibration import calibrate
-from .examples import choose_examples, to_datasets
-from .feature_cache import FeatureCache
-from .label_names import embed_names, fit_label_prior, has_text_tower
-from .progress import summarize_history
+from . import processes
+from .examples import Examples, label_settings
+from .fitting import Fitting
+from .label_names import has_text_tower
 from .recipe import Recipe
-from .trainer import ArtFusionTrainer
 
-_PRIOR_SAMPLE = 2048
+WORK_FOLDER = ".artfusion-training"
 
 
 def train(
@@ -40,87 +39,99 @@ def train(
     preset: str | None = None,
     epochs: int | None = None,
     seed: int | None = None,
+    roll_up: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     **options: Any,
-) -> dict[str, Any]:
-    """Writes a model folder to `output` and returns its held-out metrics. `options` are those of `load_corpus`."""
-    started = time.monotonic()
-    check_output(Path(output), overwrite, as_folder=True)
+) -> dict[str, Any] | None:
+    """Writes a model folder to `output` and returns its held-out metrics. `options` are those of `load_corpus`.
+
+    An interrupted run resumes when it is called again. Of several processes, all but the first return `None`.
+    """
+    started, output = time.monotonic(), Path(output)
+    processes.join()
+    if processes.rank():
+        logger.setLevel(logging.ERROR)
+    check_output(output, overwrite or (output / WORK_FOLDER).is_dir(), as_folder=True)
     recipe = Recipe.load(recipe, preset=preset, epochs=epochs, seed=seed)
     corpus = read_corpus(source, CorpusOptions(seed=recipe.seed, **options))
-    rows, names = choose_examples(corpus)
+    config = _configure(recipe, corpus, roll_up)
+    examples = Examples.choose(corpus, trained_heads(config))
     announce(corpus.skipped)
-    datasets = to_datasets(rows, corpus, recipe)
-    sizes = {split: len(datasets[split]) for split in corpus.split_names() if split in datasets}
+    sizes = {split: size for split in corpus.split_names() if (size := examples.part(split).size)}
     recipe = recipe.sized_for(sizes["train"])
-    logger.info("Learning %d classes of %s. Split %s: %s", len(names), corpus.label, corpus.split_method, sizes)
+    logger.info("Learning %s from %s. Split method: %s", " and ".join(corpus.labels), sizes, corpus.split_method)
 
-    with staged(Path(output)) as folder:
-        model = _create_model(recipe, names)
-        cache, caching = _cache_features(model, rows)
-        trainer = ArtFusionTrainer(model, datasets["train"], datasets["validation"], cache, recipe, folder / "steps")
-        fitting = _fit(trainer, datasets, names, recipe)
+    model = _create_model(recipe, config)
+    work = output / WORK_FOLDER / _run_key(recipe, config, examples)
+    work.mkdir(parents=True, exist_ok=True)
+    fitting = Fitting(model, examples, work, output / "logs" if recipe.report_to else work)
+    fitting.run(recipe)
+    split = "test" if examples.part("test", examples.heads[0]).size else "validation"
+    labels = _score(fitting, split)
+    processes.wait()
+    if processes.rank():
+        return None
 
-        split = "test" if "test" in datasets else "validation"
-        context = {"model": Path(output).resolve().name, "data": source_name(source), "label": corpus.label}
-        context |= {"split": split, "split_method": corpus.split_method}
-        run = {"format_version": RUN_FORMAT_VERSION, **context, "splits": sizes, **caching, **fitting}
-        run["seconds"] = round(time.monotonic() - started, 1)
-        held_out = rows.assign(leaked=corpus.leaks())[rows["split"] == split]
-        probabilities = softmax(trainer.predict(datasets[split]).predictions, axis=1)
-        metrics = write_report(folder, Scored(corpus, held_out, probabilities, names, context), run)
-
+    context = {"model": output.resolve().name, "data": source_name(source), "label": corpus.label}
+    context |= {"split": split, "split_method": corpus.split_method}
+    run = {"format_version": RUN_FORMAT_VERSION, **context, "splits": sizes, "pretrained": recipe.pretrained}
+    run |= _hardware() | {"seconds": time.monotonic() - started} | fitting.record
+    with staged(output, inside=work) as folder:
+        metrics = write_reports(folder, labels, context, run)
         model.save_pretrained(folder)
         recipe.save(folder)
         write_json(folder / RUN_FILE, run)
         with open_text(folder / SPLITS_FILE) as stream:
-            write_csv(stream, [("file", "digest", "split"), *rows[["file", "digest", "split"]].to_numpy()])
-        model_card(model.config, run, metrics).save(folder / "README.md")
+            write_csv(stream, [("file", "digest", "split"), *examples.rows[["file", "digest", "split"]].to_numpy()])
+        model_card(config, run, metrics).save(folder / "README.md")
+    shutil.rmtree(output / WORK_FOLDER)
     return metrics
 
 
-def _create_model(recipe: Recipe, names: list[str]) -> ArtFusionNetForImageClassification:
-    config = recipe.config(id2label=dict(enumerate(names)), label2id={name: i for i, name in enumerate(names)})
-    config.use_label_prior = recipe.label_prior and recipe.pretrained and has_text_tower(config)
+def _configure(recipe: Recipe, corpus: Corpus, roll_up: str | os.PathLike[str] | None) -> ArtFusionNetConfig:
+    config = recipe.config(**label_settings(corpus))
+    config.use_label_prior = bool(recipe.label_prior) and recipe.pretrained and has_text_tower(config)
+    if roll_up is not None:
+        if "style" in map(str.lower, corpus.labels):
+            raise UserError("--roll-up adds an output called style, which is already a label.")
+        config.roll_ups = {"style": read_roll_up(Path(roll_up), list(config.label2id))}
+    return config
+
+
+def _create_model(recipe: Recipe, config: ArtFusionNetConfig) -> ArtFusionNetForImageClassification:
     set_seed(recipe.seed)
-    build = (
-        ArtFusionNetForImageClassification.from_backbones if recipe.pretrained else ArtFusionNetForImageClassification
-    )
-    model = build(config)
-    model.artfusionnet.backbones.requires_grad_(False)
-    return model.to(best_device())
+    model_class = ArtFusionNetForImageClassification
+    try:
+        model = (model_class.from_backbones(config) if recipe.pretrained else model_class(config)).eval()
+        with torch.no_grad():
+            model(torch.zeros(1, 3, config.image_size, config.image_size))
+    except (RuntimeError, ValueError, IndexError, AssertionError) as error:
+        raise UserError(f"The recipe's model cannot be built: {error}") from error
+    return model.to(processes.device())
 
 
-def _cache_features(
-    model: ArtFusionNetForImageClassification, rows: pd.DataFrame
-) -> tuple[FeatureCache, dict[str, Any]]:
-    started = time.monotonic()
-    runtime = Runtime(model, ArtFusionNetImageProcessor.from_config(model.config))
-    cache = FeatureCache(runtime)
-    count = cache.fill(runtime, list(rows["image"]), list(rows["digest"]))
-    return cache, {
-        "device": torch.cuda.get_device_name() if model.device.type == "cuda" else model.device.type,
-        "threads": torch.get_num_threads(),
-        "images_cached": count,
-        "caching_seconds": round(time.monotonic() - started, 1),
-    }
+def _run_key(recipe: Recipe, config: ArtFusionNetConfig, examples: Examples) -> str:
+    """Checkpoints are resumed only by a run with the same settings, images, labels and splits."""
+    rows = examples.rows[["digest", "split", *examples.corpus.labels, *examples.corpus.group_columns]]
+    described = recipe.model_dump_json() + config.to_json_string() + rows.to_csv(index=False)
+    return hashlib.sha256(described.encode()).hexdigest()[:16]
 
 
-def _fit(trainer: ArtFusionTrainer, datasets: DatasetDict, names: list[str], recipe: Recipe) -> dict[str, Any]:
-    """Everything that is learnt or chosen. It sees the training and validation rows only."""
-    model, trust = trainer.model, None
-    if model.label_prior is not None:
-        trust = fit_label_prior(
-            model.label_prior, embed_names(model.config, names), *_pooled(trainer.cache, datasets["validation"])
-        )
-    counts = np.bincount(datasets["train"]["labels"][:])
-    model.classifier.bias.data.copy_(torch.tensor(recipe.logit_adjustment * np.log(counts / counts.mean())))
-    trainer.train()
-    validation = trainer.predict(datasets["validation"])
-    calibration = calibrate(model, validation.predictions, validation.label_ids, counts)
-    return {"label_name_trust": trust, **calibration, **summarize_history(trainer.state)}
+def _score(fitting: Fitting, split: str) -> list[Scored]:
+    corpus, config = fitting.examples.corpus, fitting.model.config
+    rows = fitting.examples.part(split).rows
+    rows = rows.assign(leaked=corpus.leaks())
+    scores = head_scores(config, fitting.logits(rows))
+    for name, groups in config.roll_ups.items():
+        styles = {artist: tuple(names) for artist, names in groups.items() if names}
+        is_single = all(len(names) == 1 for names in styles.values())
+        values = corpus.rows[config.label_name].map(styles)
+        corpus.rows[name] = rows[name] = values.str[0] if is_single else values
+    labels = [Scored.matching(corpus, head.name, head, rows, scores[head.name].numpy()) for head in all_heads(config)]
+    return [scored for scored in labels if len(scored.rows)]
 
 
-def _pooled(cache: FeatureCache, dataset: Dataset) -> tuple[torch.Tensor, torch.Tensor]:
-    sample = dataset.shuffle(seed=0)[:_PRIOR_SAMPLE]
-    return torch.cat([cache.read([digest])["pooled"] for digest in sample["digest"]]), torch.tensor(sample["labels"])
+def _hardware() -> dict[str, Any]:
+    device = processes.device()
+    name = torch.cuda.get_device_name() if device.type == "cuda" else device.type
+    return {"device": name, "processes": processes.count(), "threads": torch.get_num_threads()}

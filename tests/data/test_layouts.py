@@ -206,10 +206,13 @@ def test_semart(shared):
 
 
 def test_best_artworks(shared):
-    rows = catalogue(load_corpus(shared / "best_artworks"), "label", "style", "split")
+    corpus = load_corpus(shared / "best_artworks")
+    rows, styles = catalogue(corpus, "label", "style", "split"), corpus["train"].features["style"].feature
     assert len(rows) == 1494
     assert len({artist for artist, _, split in rows.values() if split == "test"}) == 50
-    assert {style for artist, style, _ in rows.values() if artist == "Albrecht_Durer"} == {"Northern Renaissance"}
+    by_artist = {artist: styles.int2str(numbers) for artist, numbers, _ in rows.values()}
+    assert by_artist["Albrecht_Durer"] == ["Northern Renaissance"]
+    assert by_artist["Henri_Matisse"] == ["Impressionism", "Post-Impressionism"]
     assert all(style for _, style, _ in rows.values())
 
 

@@ -35,6 +35,17 @@ def test_the_measures_are_scikit_learns(seed, classes, rows):
     )
 
 
+@given(st.integers(0, 999))
+def test_multi_label_measures_are_scikit_learns(seed):
+    random = np.random.default_rng(seed)
+    truth = np.vstack([np.eye(4, dtype=bool), np.eye(4, dtype=bool)[random.integers(4, size=(30, 2))].any(axis=1)])
+    probabilities = 0.3 * truth + 0.7 * random.random(truth.shape)
+    overall, _ = Scorer(probabilities, truth)(np.ones(len(truth)))
+    assert overall["macro_f1"] == pytest.approx(sk.f1_score(truth, probabilities > 0.5, average="macro"))
+    assert overall["roc_auc"] == pytest.approx(sk.roc_auc_score(truth, probabilities))
+    assert overall["accuracy"] == pytest.approx(truth[range(len(truth)), probabilities.argmax(axis=1)].mean())
+
+
 def compute(confidences, labels, **options):
     probabilities = [[confidence, 1 - confidence] for confidence in confidences]
     return PaintingMetrics().compute(predictions=probabilities, references=labels, names=["a", "b"], **options)

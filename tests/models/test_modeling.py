@@ -73,7 +73,7 @@ def test_an_answer_does_not_depend_on_its_batch(preset):
 
 def test_the_loss_is_the_cross_entropy_and_comes_first():
     labels = torch.tensor([2, 0])
-    loss, logits, embedding, _ = tiny_model()(pixels(), labels=labels, return_dict=False)
+    loss, logits, embedding, *_ = tiny_model()(pixels(), labels=labels, return_dict=False)
     torch.testing.assert_close(loss, torch.nn.functional.cross_entropy(logits, labels))
     assert embedding.shape == (2, 32)
 

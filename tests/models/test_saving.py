@@ -5,13 +5,13 @@ from pathlib import Path
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from transformers import AutoImageProcessor, AutoModel, AutoModelForImageClassification
+from transformers import AutoConfig, AutoImageProcessor, AutoModel, AutoModelForImageClassification
 
 import artfusion_hf
-from artfusion_hf import ArtFusionNetForImageClassification, ArtFusionNetImageProcessor
+from artfusion_hf import ArtFusionNetConfig, ArtFusionNetForImageClassification, ArtFusionNetImageProcessor
 from artfusion_hf.models.configuration_artfusionnet import FUSION_NAMES, PRESETS
 
-from ..helpers import picture, pixels, run_python, tiny_model
+from ..helpers import TINY_ENCODER, picture, pixels, run_python, tiny_model
 
 STRANGER = """
 import json, sys, torch
@@ -65,6 +65,24 @@ def test_the_auto_classes_load_without_running_the_folders_code(fusion, tmp_path
     torch.testing.assert_close(loaded(pixels()).logits, model(pixels()).logits)
     torch.testing.assert_close(AutoModel.from_pretrained(tmp_path)(pixels()).pooler_output, model(pixels()).embedding)
     assert isinstance(AutoImageProcessor.from_pretrained(tmp_path), ArtFusionNetImageProcessor)
+
+
+@pytest.mark.parametrize("encoder", ["vit", "deit", "dinov2", "clip_vision_model", "siglip_vision_model"])
+def test_the_usual_encoders_load_by_name_at_any_size(encoder, tmp_path):
+    sizes = {name: value for name, value in TINY_ENCODER.items() if name != "model_type"}
+    original = AutoModel.from_config(AutoConfig.for_model(encoder, patch_size=16, **sizes)).eval()
+    original.save_pretrained(tmp_path / "encoder")
+    (tmp_path / "encoder/preprocessor_config.json").write_text('{"image_mean": [0, 0, 0], "image_std": [1, 1, 1]}')
+    config = ArtFusionNetConfig.from_preset(encoder_name=str(tmp_path / "encoder"), use_cnn=False)
+    model = ArtFusionNetForImageClassification.from_backbones(config).eval()
+    expected = original((pixels() + 1) / 2)
+    pooled = expected.last_hidden_state[:, 0] if encoder in ("vit", "deit") else expected.pooler_output
+    torch.testing.assert_close(model.artfusionnet.backbones(pixels())[0]["pooled"], pooled)
+
+    model.save_pretrained(tmp_path / "model")
+    output = artfusion_hf.load_model(tmp_path / "model")(pixels(side=96), output_attentions=True)
+    torch.testing.assert_close(output.embedding, model(pixels(side=96)).embedding, atol=1e-4, rtol=1e-4)
+    assert output.attentions[0].shape[-1] >= 36
 
 
 def test_a_new_head_starts_fresh_and_the_rest_is_kept(tmp_path):

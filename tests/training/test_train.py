@@ -1,27 +1,15 @@
 import csv
-import json
 import shutil
 
 import numpy as np
 import pytest
 import torch
 from huggingface_hub import ModelCard
-from safetensors.torch import load_file
 
 import artfusion_hf
 from artfusion_hf import Recipe, UserError
-from artfusion_hf.training.calibration import calibrate, fit_temperature
-from artfusion_hf.training.label_names import fit_label_prior
 
-from ..helpers import TINY, TINY_RECIPE, picture, tiny_model, write_pictures
-
-
-def record(folder, name="run.json"):
-    return json.loads((folder / name).read_text())
-
-
-def weights(folder):
-    return load_file(folder / "model.safetensors")
+from ..helpers import TINY, TINY_RECIPE, picture, record, weights, write_pictures
 
 
 def test_a_run_leaves_a_good_model_with_its_card_and_report(trained, paintings):
@@ -75,7 +63,9 @@ def test_training_stops_early_and_keeps_the_best_epoch(tmp_path):
     artfusion_hf.evaluate(data, tmp_path / "scores", tmp_path / "model", split="validation")
     rows = list(csv.DictReader((tmp_path / "scores/predictions.csv").read_text().splitlines()))
     right = np.array([float(row["score"]) if row["correct"] == "True" else 1 - float(row["score"]) for row in rows])
-    loss = np.log1p(((1 - right) / right) ** run["temperature"]).mean()  # Undoes the calibration.
+    loss = np.log1p(
+        ((1 - right) / right) ** run["calibration"]["label"]["temperature"]
+    ).mean()  # Undoes the calibration.
     assert loss == pytest.approx(run["history"][run["best_epoch"] - 1]["validation_loss"], abs=0.02)
 
 
@@ -141,25 +131,3 @@ def test_a_faulty_recipe_is_refused(text, message, tmp_path):
 def test_the_schedule_follows_the_size_of_the_corpus():
     sized = [Recipe().sized_for(images) for images in (70, 7000, 70_000)]
     assert [(recipe.batch_size, recipe.epochs) for recipe in sized] == [(16, 30), (128, 8), (128, 5)]
-
-
-def test_label_names_are_trusted_only_if_they_predict():
-    torch.manual_seed(0)
-    model, labels = tiny_model(use_label_prior=True), torch.arange(300) % 3
-    names = torch.nn.functional.normalize(torch.randn(3, 16))
-    assert fit_label_prior(model.label_prior, names, names[labels] + 0.1 * torch.randn(300, 16), labels) > 0.1
-    assert fit_label_prior(model.label_prior, names, torch.randn(300, 16), labels) < 0.01
-
-
-def test_calibration_recovers_a_known_temperature_and_is_folded_into_the_model():
-    random = np.random.default_rng(0)
-    logits = random.normal(0, 2, (3000, 3))
-    labels = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
-    assert fit_temperature(2 * logits, labels)[0] == pytest.approx(2, rel=0.06)
-
-    counts, model, embedding = np.array([1000, 100, 10]), tiny_model(), torch.randn(32)
-    before = model.classifier(embedding).detach().numpy()
-    chosen = calibrate(model, 2 * logits + np.log(counts), labels, counts)
-    assert chosen["frequency_correction"] == 1
-    expected = (before - np.log(counts / counts.mean())) / chosen["temperature"]
-    assert model.classifier(embedding).tolist() == pytest.approx(expected, abs=1e-5)

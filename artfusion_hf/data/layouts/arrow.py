@@ -79,7 +79,8 @@ def _read_records(
         image = embedded[0]
     elif not (image := find_column(features, IMAGE, "--image-column", options.image_column) or ""):
         raise NoImageColumn(name, features)
-    class_names = {column: feature.names for column, feature in features.items() if isinstance(feature, ClassLabel)}
+    elements = {column: getattr(feature, "feature", feature) for column, feature in features.items()}
+    class_names = {column: feature.names for column, feature in elements.items() if isinstance(feature, ClassLabel)}
     kept = [column for column in features if column not in (image, "image", *embedded)]
 
     def rows() -> Iterator[dict[str, str | None]]:
@@ -102,6 +103,8 @@ def _holds_images(feature: Any) -> bool:
 def _as_text(value: Any, class_names: list[str] | None) -> str | None:
     if class_names is None:
         return clean_cell(value)
+    if isinstance(value, list):
+        return clean_cell([class_names[index] for index in value])
     return class_names[value] if value is not None and value >= 0 else None
 
 

@@ -21,8 +21,7 @@ def read_artgan(folder: Folder, options: CorpusOptions) -> Listing | None:
     tasks = {task: rows for task in _TASKS if (rows := _read_task(folder, task)) is not None}
     if not tasks:
         return None
-    wanted = (options.label or "").lower()
-    main = wanted if wanted in tasks else next(iter(tasks))
+    main = options.task if options.task in tasks else next(iter(tasks))
     rows = tasks.pop(main)
     for task, other in tasks.items():
         rows[task] = rows["file"].map(dict(zip(other["file"], other[task], strict=True)))

@@ -1,9 +1,9 @@
 """Best Artworks of All Time: `images/<Artist>/` and `artists.csv`, whose `genre` holds each artist's styles."""
 
-import re
-import unicodedata
+import json
 
 from ..files import Folder
+from ..labels import letters
 from ..listing import Listing
 from ..options import CorpusOptions
 from ..tables import read_table
@@ -20,13 +20,9 @@ def read_best_artworks(folder: Folder, options: CorpusOptions) -> Listing | None
     if "label" not in listing.rows:
         return None
     rows = listing.rows
-    styles = dict(zip(map(_letters, artists["name"].fillna("")), artists["genre"], strict=True))
+    known = artists[["name", "genre"]].dropna().to_numpy()
+    styles = {letters(name): json.dumps(genre.split(",")) for name, genre in known}
     rows["artist"] = rows["label"]
-    rows["style"] = rows["label"].map(lambda artist: styles.get(_letters(artist)), na_action="ignore")
+    rows["style"] = rows["label"].map(lambda artist: styles.get(letters(artist)), na_action="ignore")
     rows["file"] = "images/" + rows["file"]
     return listing
-
-
-def _letters(name: str) -> str:
-    """The table and the folders spell accents and spaces differently."""
-    return re.sub("[^a-z]", "", unicodedata.normalize("NFKD", name).lower())

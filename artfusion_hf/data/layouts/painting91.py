@@ -20,7 +20,7 @@ def read_painting91(folder: Folder, options: CorpusOptions) -> Listing | None:
     has_styles = folder.matching(r"Labels_Style/image_names_style\.mat")
     if not has_artists and not has_styles:
         return None
-    by_style = has_styles and not (has_artists and (options.label or "").lower() == "artist")
+    by_style = has_styles and not (has_artists and options.task == "artist")
     directory, suffix = (Path(has_styles[0]).parent, "_style") if by_style else (Path(has_artists[0]).parent, "")
 
     def load(name: str) -> np.ndarray:

@@ -1,0 +1,12 @@
+# One machine, with the weights and the optimiser's state spread over its GPUs.
+compute_environment: LOCAL_MACHINE
+distributed_type: FSDP
+num_machines: 1
+num_processes: 2
+fsdp_config:
+  fsdp_version: 2
+  fsdp_auto_wrap_policy: TRANSFORMER_BASED_WRAP
+  fsdp_transformer_layer_cls_to_wrap: SiglipEncoderLayer  # PreNormLayer for the presets paper and fast.
+  fsdp_reshard_after_forward: true
+  fsdp_cpu_ram_efficient_loading: false
+  fsdp_state_dict_type: FULL_STATE_DICT
