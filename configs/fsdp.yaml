@@ -6,7 +6,6 @@ num_processes: 2
 fsdp_config:
   fsdp_version: 2
   fsdp_auto_wrap_policy: TRANSFORMER_BASED_WRAP
-  fsdp_transformer_layer_cls_to_wrap: SiglipEncoderLayer  # PreNormLayer for the presets paper and fast.
   fsdp_reshard_after_forward: true
   fsdp_cpu_ram_efficient_loading: false
   fsdp_state_dict_type: FULL_STATE_DICT

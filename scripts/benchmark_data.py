@@ -17,6 +17,7 @@ from PIL import Image
 from artfusion_hf.example import draw_example
 
 COPY_EVERY = 100
+TINY_RECIPE = "{preset: fast, pretrained: false, epochs: 1, model: {cnn_name: test_resnet, image_size: 32}}"
 
 
 def make_corpus(root: Path, count: int) -> None:
@@ -46,6 +47,13 @@ def measure(*arguments: str) -> tuple[str, str]:
     return output, f"{time.monotonic() - started:.1f} s, {usage.ru_maxrss / 1e6:.2f} GB"
 
 
+def measure_training(corpus: str) -> str:
+    with TemporaryDirectory() as scratch:
+        os.environ["HF_ASSETS_CACHE"] = scratch
+        Path(scratch, "recipe.yaml").write_text(TINY_RECIPE)
+        return measure("train", corpus, "--recipe", f"{scratch}/recipe.yaml", "--output", f"{scratch}/model")[1]
+
+
 def make_scan(path: Path, megapixels: int) -> None:
     side = round((megapixels * 1e6) ** 0.5)
     draw_example().resize((side, side), Image.Resampling.NEAREST).save(path, compress_level=1, compression="tiff_lzw")
@@ -55,11 +63,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=int, nargs="*", default=[10_000, 100_000])
     parser.add_argument("--megapixels", type=int, nargs="*", default=[300])
+    parser.add_argument("--train", action="store_true", help="also train a tiny model, to see how memory grows")
     arguments = parser.parse_args()
     for count in arguments.images:
         with TemporaryDirectory() as root:
             make_corpus(Path(root), count)
             output, cost = measure("audit", root, "--format", "json")
+            if arguments.train:
+                print(f"train, {count:,} images: {measure_training(root)}", flush=True)
         found = len(json.loads(output)["duplicates"])
         print(f"audit, {count:,} images: {cost}; found {found} of {count // COPY_EVERY} copies", flush=True)
     for megapixels, suffix in product(arguments.megapixels, ("jpg", "tif", "png")):

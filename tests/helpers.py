@@ -25,7 +25,7 @@ TINY = {
     "paper": {**TINY_SIZES, "cnn_name": "test_resnet", "num_hidden_layers": 2},
     "fast": {**TINY_SIZES, "cnn_name": "test_efficientnet"},
 }
-TINY_RECIPE = {"model": TINY["base"], "pretrained": False, "epochs": 8, "learning_rate": 0.01}
+TINY_RECIPE = {"model": TINY["base"], "pretrained": False, "epochs": 8, "learning_rate": 0.01, "few_shot": False}
 
 
 def picture(seed, colour=(128, 128, 128), size=(96, 72)):

@@ -1,5 +1,6 @@
 """The `artfusion` command. Each subcommand imports its library code only when it runs, so that help is instant."""
 
+import io
 import logging
 import os
 import sys
@@ -25,6 +26,8 @@ for command in (predict, train, evaluate, audit, demo):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may be unable to show a name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)

@@ -26,7 +26,9 @@ def unpack(archive: Path) -> Path:
         with ZipFile(archive) as zipped:
             entries = {_safe_name(entry, archive): entry for entry in zipped.infolist() if not entry.is_dir()}
             entries = {name: entry for name, entry in entries.items() if not any(map(is_junk, name.parts))}
-            contents = repr([(str(name), entry.CRC, entry.file_size) for name, entry in entries.items()])
+            # The time tells a damaged download from the good one that replaces it, whose checksums are the same.
+            listed = [(str(name), entry.CRC, entry.file_size) for name, entry in entries.items()]
+            contents = repr((listed, archive.stat().st_mtime_ns))
             folder = cache_folder("archives") / hashlib.sha256(contents.encode()).hexdigest()[:32]
             if not folder.exists():
                 _check_size(archive, list(entries.values()), folder.parent)

@@ -1,13 +1,23 @@
 """A source, checked and split: the one form in which every command sees its data."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
+import PIL.Image
 import pyarrow as pa
-from datasets import ClassLabel, Dataset, DatasetDict, Features, Image, List, Value
+from datasets import ClassLabel, Dataset, DatasetDict, DatasetInfo, Features, Image, List, Value
 
 from ..errors import Skipped, UserError
+from ..models.image_reading import read_image
 from .splits import SHARES
+
+
+class Painting(Image):
+    """Decodes as the model does. The stock feature stops at a broken EXIF block, and ignores colour profiles."""
+
+    def decode_example(self, value: dict[str, Any], token_per_repo_id: Any = None) -> PIL.Image.Image:
+        return read_image(value["bytes"] or value["path"])
 
 
 @dataclass
@@ -81,8 +91,10 @@ class Corpus:
             else:
                 features[column] = Value("int64" if column == "copy_group" else "string")
                 columns[column] = pa.array(values, features[column].pa_type, from_pandas=True)
-        features["image"] = Image()
+        features["image"] = Painting()
         columns["image"] = features["image"].cast_storage(columns["image"])
         table = pa.table(columns).cast(features.arrow_schema)
         in_split = {split: pa.array(self.rows["split"] == split) for split in self.split_names()}
-        return DatasetDict({split: Dataset(table.filter(mask)) for split, mask in in_split.items()})
+        return DatasetDict(
+            {split: Dataset(table.filter(mask), DatasetInfo(features=features)) for split, mask in in_split.items()}
+        )

@@ -24,8 +24,8 @@ _SPLIT_NAMES = {alias: name for name, aliases in _SPLITS.items() for alias in al
 
 
 def label_key(label: str) -> str:
-    """Spellings that differ only in letter case, spaces, underscores or inner hyphens are one class."""
-    folded = unicodedata.normalize("NFKC", label).casefold()
+    """Ignores letter case, spaces, underscores, inner hyphens and a last full stop."""
+    folded = unicodedata.normalize("NFKC", label).casefold().rstrip(". ")
     return " ".join(re.sub(r"_|(?<=\w)-(?=\w)", " ", folded).split())
 
 
@@ -38,7 +38,7 @@ def unify(values: pd.Series) -> pd.Series:
     counts = Counter(values.dropna())
     commonest: dict[str, str] = {}
     for spelling in sorted(counts, key=lambda spelling: (-counts[spelling], spelling)):
-        commonest.setdefault(label_key(spelling), unicodedata.normalize("NFC", spelling.strip()))
+        commonest.setdefault(label_key(spelling), " ".join(unicodedata.normalize("NFC", spelling).split()))
     unified = {spelling: commonest[label_key(spelling)] for spelling in counts if not is_missing(spelling)}
     return pd.Series([unified.get(value) for value in values], index=values.index, dtype=object)
 

@@ -5,14 +5,14 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from datasets import Dataset, DatasetDict, IterableDataset, IterableDatasetDict
-from huggingface_hub import HfFileSystem, list_repo_files, snapshot_download
 
 from ..errors import UserError
 from .archives import unpack
 from .files import Folder, is_image, is_junk
+from .hub_datasets import download_dataset, stream_dataset
 from .labels import split_in_name, split_name
 from .layouts.arrow import read_datasets, read_parquet, read_parquet_folder
 from .layouts.artgan import read_artgan
@@ -51,7 +51,9 @@ def read_source(source: Source, options: CorpusOptions) -> Listing:
     hub_id = _HUB_ID.fullmatch(source) if isinstance(source, str) else None
     if not hub_id or path.suffix.lower() in (*TABLE_SUFFIXES, ".zip"):
         raise UserError(f"There is no file or folder {source}.")
-    return _read_hub(hub_id[1], options.revision or hub_id[2], options)
+    repo, revision = hub_id[1], options.revision or hub_id[2]
+    streamed = stream_dataset(repo, revision, options) if options.streaming else None
+    return streamed or _read_folder(download_dataset(repo, revision), options)
 
 
 def source_name(source: Source) -> str:
@@ -76,15 +78,15 @@ def read_path(path: Path, options: CorpusOptions) -> Listing:
     raise UserError(f"{path} is not a corpus. Give a folder, a zip archive, Parquet, or CSV, TSV, JSONL or xlsx.")
 
 
-def _read_folder(root: Path, options: CorpusOptions) -> Listing:
+def _read_folder(root: Path, options: CorpusOptions, may_unpack: bool = True) -> Listing:
     folder = Folder(root)
     entries = [entry for entry in root.iterdir() if not is_junk(entry.name)]
     # An archive usually wraps its corpus in one folder. A lone folder of images is a class instead.
     is_wrapped = len(entries) == 1 and entries[0].is_dir() and not split_name(entries[0].name)
     if is_wrapped and not all(file.count("/") == 1 and is_image(file) for file in folder.files):
-        return _read_folder(entries[0], options)
+        return _read_folder(entries[0], options, may_unpack)
     archives = folder.matching(r".*\.zip")
-    if archives and not folder.matching(r".*\.parquet") and len(folder.images) <= _README_PICTURES:
+    if may_unpack and archives and not folder.matching(r".*\.parquet") and len(folder.images) <= _README_PICTURES:
         return _read_archives(folder, archives, options)
     for reader in _FOLDER_READERS:
         if listing := reader(folder, options):
@@ -104,36 +106,9 @@ def _read_archives(folder: Folder, archives: list[str], options: CorpusOptions) 
         tables = [file for file in folder.files if Path(file).stem.lower() == "metadata"]
         if tables:
             return read_catalogue(folder.root / tables[0], options, Folder(images))
-        return _read_folder(images, options)
+        return _read_folder(images, options, may_unpack=False)
     listings = []
     for file, split in by_split.items():
-        listing = _read_folder(unpack(folder.root / file), options)
+        listing = _read_folder(unpack(folder.root / file), options, may_unpack=False)
         listings.append(replace(listing, rows=listing.rows.assign(split=split, file=f"{file}/" + listing.rows["file"])))
     return merge(listings)
-
-
-def _stream_parquet(repo: str, revision: str | None, options: CorpusOptions) -> Listing | None:
-    """Only Parquet can be read in part. Other layouts are downloaded."""
-    files = [
-        file for file in list_repo_files(repo, repo_type="dataset", revision=revision) if file.endswith(".parquet")
-    ]
-    hub = HfFileSystem()
-
-    def open_file(file: str) -> Any:
-        return hub.open(f"datasets/{repo}/{file}", "rb", revision=revision)
-
-    return read_parquet(sorted(files), open_file, options, Folder(Path())) if files else None
-
-
-def _read_hub(repo: str, revision: str | None, options: CorpusOptions) -> Listing:
-    """Reads the repository's data files. A loading script is neither fetched nor run."""
-    try:
-        if options.streaming and (listing := _stream_parquet(repo, revision, options)):
-            return listing
-        root = snapshot_download(repo, repo_type="dataset", revision=revision, ignore_patterns=["*.py"])
-    except UserError:
-        raise
-    except Exception as error:  # The clients raise their own, HTTP and operating-system errors.
-        reason = str(error).strip().partition("\n")[0]
-        raise UserError(f"{repo} is not a file or folder, and the Hub did not provide it: {reason}") from error
-    return _read_folder(Path(root), options)

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,9 @@ def read_table(path: Path, expected: Sequence[str] = (), encodings: list[str] | 
 
 
 def read_text(path: Path, encodings: list[str] | None = None) -> str:
-    text = from_bytes(path.read_bytes(), cp_isolation=encodings or _ENCODINGS, threshold=1).best()
+    readings = from_bytes(path.read_bytes(), cp_isolation=encodings or _ENCODINGS, threshold=math.inf)
+    # Valid UTF-8 is never an accident, however odd its characters look.
+    text = min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset, default=None)
     if text is None:
         raise UserError(f"{path.name} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
     return str(text)
@@ -54,7 +57,7 @@ def clean_cell(value: Any) -> str | None:
         return None
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return str(value).strip().strip("\ufeff\u200b\x1a") or None
+    return str(value).strip().strip("\ufeff\u200b\x1a\x00") or None
 
 
 def _from_json_lines(text: str) -> pd.DataFrame:
@@ -65,6 +68,8 @@ def _from_json_lines(text: str) -> pd.DataFrame:
                 records.append({key.strip(): clean_cell(value) for key, value in json.loads(cleaned).items()})
             except (json.JSONDecodeError, AttributeError) as error:
                 raise ValueError(f"line {number} is not a JSON object") from error
+    if not records:
+        raise ValueError("it is empty")
     return pd.DataFrame(records, dtype=object).dropna(how="all").reset_index(drop=True)
 
 

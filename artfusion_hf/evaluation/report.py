@@ -82,6 +82,7 @@ def _write_report(
         on_clean_rows = _measure(scored, clean)
         metrics["clean"] = {name: on_clean_rows[name] for name in (*MEASURES, "num_examples", "intervals")}
     metrics["num_unlabelled"] = int(scored.corpus.rows[scored.column].isna().sum())
+    metrics["num_unlisted"] = len(scored.corpus.unlisted)
     metrics["num_skipped"] = len(scored.corpus.skipped)
     metrics["skipped"] = [asdict(item) for item in scored.corpus.skipped]
     write_json(folder / f"metrics{suffix}.json", metrics)

@@ -20,7 +20,8 @@ class Head(NamedTuple):
 
 def trained_heads(config: ArtFusionNetConfig) -> list[Head]:
     first = (config.label_name, [config.id2label[index] for index in range(config.num_labels)])
-    heads, start = [], 0
+    heads: list[Head] = []
+    start = 0
     for name, classes in (first, *config.extra_labels):
         is_multi_label = name in config.multi_label or (not heads and config.problem_type == MULTI_LABEL)
         heads.append(Head(name, classes, is_multi_label, slice(start, start + len(classes))))

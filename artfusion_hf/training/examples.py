@@ -62,7 +62,7 @@ class Examples:
                 "artists are known. To let an artist appear on both sides, pass --split-by image."
             )
         held_out = truth[rows["split"] != "train", heads[0].span].any(axis=0)
-        if unscored := [name for name, is_held in zip(heads[0].classes, held_out, strict=True) if not is_held]:
+        if unscored := [heads[0].classes[index] for index in np.flatnonzero(~held_out)]:
             logger.warning("Too few artists or images to hold any out, so not scored: %s", ", ".join(unscored))
         return examples
 

@@ -25,6 +25,7 @@ from .history import best_epoch, epochs_of, is_finished
 from .label_names import embed_names, fit_label_prior
 from .objective import Objective
 from .recipe import Recipe
+from .starting_point import start_as_linear_model, start_from_frequencies
 from .trainer import ArtFusionTrainer
 from .unfreezing import assign_roles, merge_adapters
 from .unlabelled import unlabelled_rows
@@ -47,9 +48,15 @@ class Fitting:
             stage = recipe.self_supervised_stage().sized_for(len(rows))
             logger.info("Adapting to %d images without their labels", len(rows))
             self._stage("self-supervised", Objective(stage, [], torch.ones(0)), image_dataset(rows, True), None)
-        self._start_heads(recipe, train)
+        first = recipe
         if recipe.warm_start:
-            self._supervised_stage("warm-start", recipe.warm_start_stage().sized_for(train.size), train)
+            first = recipe.warm_start_stage().sized_for(train.size, self.model.config.num_labels)
+        if first.few_shot:
+            start_as_linear_model(self.model, recipe.seed)
+        start_from_frequencies(self.model, train, recipe.logit_adjustment)
+        self._start_from_names(recipe)
+        if recipe.warm_start:
+            self._supervised_stage("warm-start", first, train)
         state = self._supervised_stage("main", recipe, train)
         self.record |= {"best_epoch": best_epoch(state, recipe), "history": epochs_of(state), "calibration": {}}
         if recipe.calibrate:
@@ -73,14 +80,8 @@ class Fitting:
         self.record["caching_seconds"] += time.monotonic() - started
         return cache
 
-    def _start_heads(self, recipe: Recipe, train: Examples) -> None:
-        """Starts each head from its classes' frequencies and, where there is a text tower, from their names."""
+    def _start_from_names(self, recipe: Recipe) -> None:
         self.record["label_name_trust"] = {}
-        for head in self.examples.heads:
-            truth = train.truth[:, head.span]
-            shares = truth.sum(axis=0) / (truth.any(axis=1).sum() + 1)
-            odds = shares / (1 - shares) if head.is_multi_label else shares / shares.mean()
-            self.model.classifier.bias.data[head.span] = torch.tensor(recipe.logit_adjustment * np.log(odds))
         if self.model.label_prior is None:
             return
         validation = self.examples.part("validation")
@@ -112,6 +113,8 @@ class Fitting:
         """Trains a copy, which Trainer is free to wrap and shard, and then loads the best epoch into the model."""
         recipe, backbones = objective.recipe, self.model.artfusionnet.backbones
         trainee = copy.deepcopy(self.model, {id(backbones): nn.Identity()} if cache else None)
+        # FSDP wraps these classes, and refuses any that it cannot find.
+        trainee._no_split_modules = trainee._no_split_modules & {type(part).__name__ for part in trainee.modules()}
         if recipe.attention_penalty and trainee.config.has_encoder:
             trainee.artfusionnet.backbones.encoder.set_attn_implementation("eager")
         set_seed(recipe.seed)

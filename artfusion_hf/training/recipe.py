@@ -15,7 +15,7 @@ from ..inference.provenance import RECIPE_FILE
 from ..inference.views import NUM_VIEWS
 
 BUILT_IN = Path(__file__).parent / "recipes"
-_TARGET_STEPS = 430
+_FEW_IMAGES_A_CLASS = 100
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0)]
@@ -54,6 +54,7 @@ class Recipe(Settings):
     patience: Count | None = None
     select_by: Literal["calibrated_loss", "loss", "accuracy"] = "calibrated_loss"
     calibrate: bool = True
+    few_shot: bool | None = None
 
     unfreeze: dict[Count, Share] = {}
     tune: list[Literal["cnn", "encoder"]] = ["cnn", "encoder"]
@@ -75,7 +76,7 @@ class Recipe(Settings):
     label_prior: Weight = 0.5
     label_smoothing: Share = 0.0
     extra_label_weight: Weight = 0.3
-    contrastive: Weight = 0.0
+    contrastive: Weight | None = None
     attention_penalty: Weight = 0.0
 
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
@@ -140,16 +141,24 @@ class Recipe(Settings):
         """Whether every step must run the backbones, so that cached features are no use."""
         return bool(self.unfreeze or self.augment or self.cutmix or self.attention_penalty)
 
-    def sized_for(self, images: int) -> Self:
+    def sized_for(self, images: int, classes: int = 1) -> Self:
         """Fills in the open settings. Small corpora take smaller batches and more epochs, to get enough steps."""
-        batch_size = self.batch_size or min(32 if self.reads_pixels else 128, max(16, images // 256 * 8))
-        epochs = self.epochs or min(30, max(5, round(_TARGET_STEPS / math.ceil(images / batch_size))))
+        few_shot = self.few_shot
+        if few_shot is None:
+            few_shot = self.preset == "base" and not self.reads_pixels and images < _FEW_IMAGES_A_CLASS * classes
+        steps, largest_batch = (130, 64) if few_shot else (430, 32 if self.reads_pixels else 128)
+        batch_size = self.batch_size or min(largest_batch, max(16, images // 128 * 8))
+        epochs = self.epochs or min(30, max(5, round(steps / math.ceil(images / batch_size))))
         is_gentle = self.unfreeze or self.preset != "base"  # Deep layers need smaller steps than a shallow head.
+        # What holds a few-shot head back is the decay summed over the run, so a longer run takes less a step.
+        frozen_decay = round(min(10.0, 10 * steps * batch_size / (epochs * images)), 2) if few_shot else 1.0
         defaults = {
+            "few_shot": few_shot,
             "batch_size": batch_size,
             "epochs": epochs,
             "learning_rate": 5e-4 if is_gentle else 1.5e-3,
-            "weight_decay": 0.05 if self.unfreeze else 1.0,
+            "weight_decay": 0.05 if self.unfreeze else frozen_decay,
+            "contrastive": 0.0 if few_shot or is_gentle or self.reads_pixels else 0.2,
             "patience": max(3, epochs // 3),
             "backbone_learning_rate": (5e-4 if self.lora_rank else 5e-5) if self.unfreeze else None,
         }
@@ -158,7 +167,7 @@ class Recipe(Settings):
     def warm_start_stage(self) -> "Recipe":
         """The default run on frozen backbones, so that a random head does not disturb them later."""
         kept = {"preset", "seed", "cached_views", "artist_balance", "class_balance", "extra_label_weight", "report_to"}
-        return Recipe(**self.model_dump(include=kept))
+        return Recipe(**self.model_dump(include=kept | {"contrastive"}), few_shot=self.few_shot or None)
 
     def self_supervised_stage(self) -> "Recipe":
         assert self.self_supervised is not None

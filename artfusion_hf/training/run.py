@@ -3,30 +3,27 @@
 import hashlib
 import logging
 import os
-import shutil
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
-from transformers import set_seed
 
-from ..auto import ArtFusionNetConfig, ArtFusionNetForImageClassification
-from ..data.corpus import Corpus
+from ..auto import ArtFusionNetConfig
 from ..data.loading import read_corpus
 from ..data.options import CorpusOptions
-from ..data.roll_ups import read_roll_up
 from ..data.sources import Source, source_name
-from ..errors import UserError, announce, logger
+from ..errors import announce, logger
 from ..evaluation.report import Scored, write_reports
 from ..hub.cards import model_card
 from ..inference.provenance import RUN_FILE, RUN_FORMAT_VERSION, SPLITS_FILE
-from ..models.heads import all_heads, head_scores, trained_heads
+from ..models.heads import all_heads, head_scores
 from ..outputs import check_output, open_text, staged, write_csv, write_json
 from . import processes
-from .examples import Examples, label_settings
+from .examples import Examples
 from .fitting import Fitting
-from .label_names import has_text_tower
+from .preparation import prepare
 from .recipe import Recipe
 
 WORK_FOLDER = ".artfusion-training"
@@ -54,14 +51,13 @@ def train(
     check_output(output, overwrite or (output / WORK_FOLDER).is_dir(), as_folder=True)
     recipe = Recipe.load(recipe, preset=preset, epochs=epochs, seed=seed)
     corpus = read_corpus(source, CorpusOptions(seed=recipe.seed, **options))
-    config = _configure(recipe, corpus, roll_up)
-    examples = Examples.choose(corpus, trained_heads(config))
+    model, examples, recipe = prepare(corpus, recipe, roll_up)
+    config = model.config
     announce(corpus.skipped)
     sizes = {split: size for split in corpus.split_names() if (size := examples.part(split).size)}
-    recipe = recipe.sized_for(sizes["train"])
-    logger.info("Learning %s from %s. Split method: %s", " and ".join(corpus.labels), sizes, corpus.split_method)
+    counts = ", ".join(f"{size} {split}" for split, size in sizes.items())
+    logger.info("Learning %s. Images: %s. Split method: %s.", " and ".join(corpus.labels), counts, corpus.split_method)
 
-    model = _create_model(recipe, config)
     work = output / WORK_FOLDER / _run_key(recipe, config, examples)
     work.mkdir(parents=True, exist_ok=True)
     fitting = Fitting(model, examples, work, output / "logs" if recipe.report_to else work)
@@ -74,8 +70,15 @@ def train(
 
     context = {"model": output.resolve().name, "data": source_name(source), "label": corpus.label}
     context |= {"split": split, "split_method": corpus.split_method}
-    run = {"format_version": RUN_FORMAT_VERSION, **context, "splits": sizes, "pretrained": recipe.pretrained}
-    run |= _hardware() | {"seconds": time.monotonic() - started} | fitting.record
+    run = {
+        "format_version": RUN_FORMAT_VERSION,
+        **context,
+        "splits": sizes,
+        "pretrained": recipe.pretrained,
+        "seconds": time.monotonic() - started,
+        **_hardware(),
+        **fitting.record,
+    }
     with staged(output, inside=work) as folder:
         metrics = write_reports(folder, labels, context, run)
         model.save_pretrained(folder)
@@ -84,30 +87,9 @@ def train(
         with open_text(folder / SPLITS_FILE) as stream:
             write_csv(stream, [("file", "digest", "split"), *examples.rows[["file", "digest", "split"]].to_numpy()])
         model_card(config, run, metrics).save(folder / "README.md")
-    shutil.rmtree(output / WORK_FOLDER)
+    with TemporaryDirectory(prefix=".", dir=output) as discarded:  # Half-deleted checkpoints must not be resumed.
+        (output / WORK_FOLDER).rename(Path(discarded, "work"))
     return metrics
-
-
-def _configure(recipe: Recipe, corpus: Corpus, roll_up: str | os.PathLike[str] | None) -> ArtFusionNetConfig:
-    config = recipe.config(**label_settings(corpus))
-    config.use_label_prior = bool(recipe.label_prior) and recipe.pretrained and has_text_tower(config)
-    if roll_up is not None:
-        if "style" in map(str.lower, corpus.labels):
-            raise UserError("--roll-up adds an output called style, which is already a label.")
-        config.roll_ups = {"style": read_roll_up(Path(roll_up), list(config.label2id))}
-    return config
-
-
-def _create_model(recipe: Recipe, config: ArtFusionNetConfig) -> ArtFusionNetForImageClassification:
-    set_seed(recipe.seed)
-    model_class = ArtFusionNetForImageClassification
-    try:
-        model = (model_class.from_backbones(config) if recipe.pretrained else model_class(config)).eval()
-        with torch.no_grad():
-            model(torch.zeros(1, 3, config.image_size, config.image_size))
-    except (RuntimeError, ValueError, IndexError, AssertionError) as error:
-        raise UserError(f"The recipe's model cannot be built: {error}") from error
-    return model.to(processes.device())
 
 
 def _run_key(recipe: Recipe, config: ArtFusionNetConfig, examples: Examples) -> str:

@@ -5,6 +5,7 @@ import zipfile
 from contextlib import closing
 
 import numpy as np
+import pandas as pd
 import pytest
 from datasets import ClassLabel, Dataset, Features, Image
 from scipy.io import savemat
@@ -40,8 +41,27 @@ def test_class_folders_give_class_labels_and_images(paintings):
     assert all(file.startswith(label) for file, label in catalogue(corpus, "label").items())
 
 
+def test_a_corpus_decodes_its_images_as_the_model_does(tmp_path):
+    grey = picture(0).convert("L")
+    (tmp_path / "a.png").write_bytes(encoded(grey.convert("I").point(lambda v: v * 257).convert("I;16"), "PNG"))
+    (tmp_path / "b.png").write_bytes(encoded(grey, "PNG", exif=b"Exif\0\0nonsense"))
+    part = load_corpus(tmp_path)["train"].shuffle(seed=0).map(lambda file: {"name": file}, input_columns="file")
+    assert [row["image"].tobytes() for row in part] == [grey.convert("RGB").tobytes()] * 2
+
+
+def test_archives_inside_archives_are_not_followed_for_ever(paintings, tmp_path):
+    inner = zip_folder(paintings, tmp_path / "0.zip")
+    for depth in (1, 2):
+        with zipfile.ZipFile(outer := tmp_path / f"{depth}.zip", "w") as zipped:
+            zipped.write(inner, inner.name)
+        inner = outer
+    assert audit(tmp_path / "1.zip")["num_images"] == 60
+    with pytest.raises(UserError, match="Found no images"):
+        audit(tmp_path / "2.zip")
+
+
 def test_names_invent_no_splits_and_junk_is_ignored(tmp_path):
-    real = ["Old/the-train.jpg", "Old/test.JPG", "Old/deeper/contest.jpeg", "Trains/val_1.jpg", "Trains/no_suffix"]
+    real = ["Old/the-train.jpg", "Old/test.JPG", "Old/deeper/contest.jpeg", "train/val_1.jpg", "train/no_suffix"]
     write_pictures(tmp_path, [*real, "Old/._test.JPG", "__MACOSX/Old/a.jpg", "Old/.DS_Store", "Old/Thumbs.db"])
     (tmp_path / "Old/notes.txt").write_text("notes")
     (tmp_path / "Old/loop").symlink_to(tmp_path)
@@ -85,6 +105,7 @@ def test_a_damaged_archive_entry_is_named_and_the_rest_is_read(paintings, tmp_pa
     archive.write_bytes(archive.read_bytes().replace(victim, victim[:-40] + bytes(40)))
     findings = audit(archive)
     assert (findings["num_images"], len(findings["broken"])) == (59, 1)
+    assert audit(zip_folder(paintings, archive))["num_images"] == 60
 
 
 def test_parquet_keeps_its_class_order_and_unknown_artists_are_missing(tmp_path):
@@ -93,6 +114,14 @@ def test_parquet_keeps_its_class_order_and_unknown_artists_are_missing(tmp_path)
     assert corpus["train"].features["artist"].names == ["monet", "goya"]
     assert [len(part) for part in corpus.values()] == [28, 6, 6]
     assert list(catalogue(corpus, "artist").values()).count(None) == 38
+
+
+def test_class_names_can_come_from_the_dataset_card(tmp_path):
+    images = [encoded(picture(seed)) for seed in range(2)]
+    pd.DataFrame({"image": images, "style": [1, 0]}).to_parquet(tmp_path / "data.parquet")
+    features = [{"name": "style", "dtype": {"class_label": {"names": {"0": "Baroque", "1": "Cubism"}}}}]
+    (tmp_path / "README.md").write_text(f"---\n{json.dumps({'dataset_info': {'features': features}})}\n---\n")
+    assert list(catalogue(load_corpus(tmp_path), "style").values()) == ["Cubism", "Baroque"]
 
 
 def test_datasets_objects_are_sources_too(paintings):

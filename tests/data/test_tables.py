@@ -45,6 +45,7 @@ VARIANTS = {
     "no folders": as_csv().replace("art/", "").encode(),
     "another machine's paths": as_csv().replace("art/", "D:\\scans\\art\\").encode(),
     "class spelling": as_csv().replace("Cubism,Gris", "cubism ,Gris").encode(),
+    "hard spaces and full stops": as_csv().replace(", F", ",\xa0F").replace("Cubism,Gris", "Cubism.,Gris").encode(),
     "empty columns": as_csv([["", *row, ""] for row in ROWS]).encode(),
 }
 

@@ -51,6 +51,7 @@ def plain(paintings, tmp_path_factory):
         {"augment": ["paper", "randaugment"]},
         {"attention_penalty": 1.0},
         {"warm_start": True},
+        {"few_shot": True},
         {"precision": "bf16"},
         {"gradient_accumulation": 2},
     ],

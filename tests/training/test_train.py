@@ -129,5 +129,6 @@ def test_a_faulty_recipe_is_refused(text, message, tmp_path):
 
 
 def test_the_schedule_follows_the_size_of_the_corpus():
-    sized = [Recipe().sized_for(images) for images in (70, 7000, 70_000)]
-    assert [(recipe.batch_size, recipe.epochs) for recipe in sized] == [(16, 30), (128, 8), (128, 5)]
+    sized = [Recipe().sized_for(images, classes=4) for images in (70, 7000, 70_000)]
+    settings = [(recipe.few_shot, recipe.batch_size, recipe.epochs) for recipe in sized]
+    assert settings == [(True, 16, 26), (False, 128, 8), (False, 128, 5)]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -10,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from datasets import ClassLabel, Dataset, Features, Image, IterableDataset, Value
+from datasets.info import DatasetInfosDict
 
 from ...errors import UserError
 from ...models.image_sources import is_url
@@ -37,7 +39,7 @@ def read_parquet(
     files: list[str], open_file: Callable[[str], BinaryIO], options: CorpusOptions, folder: Folder
 ) -> Listing:
     """Reads a few rows at a time, and stops early once a split has `max_rows`."""
-    listings = []
+    listings, declared = [], _declared_classes(folder)
     taken: Counter[str | None] = Counter()
     for file in files:
         split = split_in_name(Path(file).stem) or split_in_name(Path(file).parent.name)
@@ -48,11 +50,20 @@ def read_parquet(
             with open_file(file) as stream, pq.ParquetFile(stream, buffer_size=1 << 22, pre_buffer=False) as parquet:
                 records = (record for batch in parquet.iter_batches(batch_size=32) for record in batch.to_pylist())
                 features = Features.from_arrow_schema(parquet.schema_arrow)
+                features.update({name: declared[name] for name in declared if features.get(name) == Value("int64")})
                 listings.append(_read_records(islice(records, limit), features, options, folder, file, split))
         except pa.ArrowException as error:
             raise UserError(f"Cannot read {file}: {error}") from error
         taken[split] += len(listings[-1].rows)
     return merge(listings)
+
+
+def _declared_classes(folder: Folder) -> dict[str, ClassLabel]:
+    """A Hub dataset may name its classes only in its card, and store numbers."""
+    with suppress(Exception):  # The README of an ordinary folder need not be a valid card.
+        for info in DatasetInfosDict.from_directory(folder.root).values():
+            return {name: feature for name, feature in info.features.items() if isinstance(feature, ClassLabel)}
+    return {}
 
 
 def read_datasets(parts: Mapping[str, Dataset | IterableDataset], options: CorpusOptions) -> Listing:

@@ -17,7 +17,9 @@ def columns_from_folders(files: list[str]) -> pd.DataFrame:
     paths = [file.split("/")[:-1] for file in files]
     splits = [next(filter(None, map(split_name, path)), None) for path in paths]
     columns = {}
-    if "train" in splits or all(splits):
+    # Beside other classes, a folder called `train` holds paintings of trains.
+    nested = {split for split, path in zip(splits, paths, strict=True) if split and len(path) > 1}
+    if all(splits) or len(nested) > 1:
         columns["split"] = splits
         paths = [[name for name in path if not split_name(name)] for path in paths]
     # The class is the first level at which the folders differ. Those above it only wrap the corpus.
