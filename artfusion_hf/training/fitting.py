@@ -16,6 +16,7 @@ from transformers import TrainerState, set_seed
 from ..auto import ArtFusionNetForImageClassification, ArtFusionNetImageProcessor
 from ..errors import logger
 from ..inference.runtime import Runtime
+from .allocator import keeping_freed_memory
 from .batches import Collator
 from .calibration import calibrate
 from .checkpoints import Checkpoints, load_weights
@@ -126,7 +127,8 @@ class Fitting:
             trainer = ArtFusionTrainer(trainee, roles, objective, collator, train, validation, checkpoints, self.logs)
             if state is not None:
                 logger.info("Resuming after epoch %d", round(state.epoch))
-            trainer.train(resume_from_checkpoint=state and str(checkpoints.latest()))
+            with keeping_freed_memory(recipe.reads_pixels and self.model.device.type == "cpu"):
+                trainer.train(resume_from_checkpoint=state and str(checkpoints.latest()))
             state = trainer.state
 
         assign_roles(self.model, recipe)
