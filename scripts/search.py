@@ -15,7 +15,7 @@ from artfusion_hf.training.fitting import Fitting
 from artfusion_hf.training.preparation import prepare
 from artfusion_hf.training.recipe import Recipe
 
-PLAIN = {"contrastive": 0}
+PLAIN: dict[str, Any] = {"contrastive": 0}
 VARIANTS: dict[str, dict[str, Any]] = {
     "plain": {},
     "seed-1": {"seed": 1},
