@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ..models.heads import Head
+from . import processes
 from .batches import Batch, mix
 from .calibration import fit_temperature
 from .losses import attention_shift, contrastive_loss, head_loss
@@ -31,7 +32,8 @@ class Objective:
         views = len(output.all_logits) // len(labels)
         if not self.heads:
             pictures = torch.arange(len(labels), device=labels.device).repeat(views)
-            return contrastive_loss(output.embedding, pictures[:, None] == pictures)
+            pictures = processes.gathered(pictures + processes.rank() * len(labels))
+            return contrastive_loss(processes.gathered(output.embedding), pictures[:, None] == pictures)
 
         loss = share * self._supervised(output, labels.repeat(views, 1), weights.repeat(views))
         if share < 1:
@@ -48,11 +50,12 @@ class Objective:
         )
         loss = ((first + recipe.extra_label_weight * sum(others)) * weights).mean()
         if recipe.contrastive:
-            classes = labels[:, self.heads[0].span]
-            known = classes.any(dim=1)  # A row without the label is neither a match nor a mismatch.
-            loss = loss + recipe.contrastive * contrastive_loss(
-                output.embedding[known], (classes @ classes.T > 0)[known][:, known]
+            embeddings, classes = map(
+                processes.gathered, (output.embedding, labels[:, self.heads[0].span].contiguous())
             )
+            known = classes.any(dim=1)  # A row without the label is neither a match nor a mismatch.
+            same = (classes[known, None] == classes[known]).all(dim=-1)
+            loss = loss + recipe.contrastive * contrastive_loss(embeddings[known], same)
         return loss
 
     def validation_loss(self, model: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:

@@ -45,6 +45,16 @@ def my_share(items: Sequence[Item], of_machine: bool = False) -> Sequence[Item]:
     return items[rank() :: count()]
 
 
+def gathered(rows: torch.Tensor) -> torch.Tensor:
+    """Every process's rows. Ours keep their gradient, scaled up because DDP will average it with the others'."""
+    if count() == 1:
+        return rows
+    parts = [torch.empty_like(rows) for _ in range(count())]
+    distributed.all_gather(parts, rows.detach().contiguous())
+    parts[rank()] = rows.detach() + count() * (rows - rows.detach())
+    return torch.cat(parts)
+
+
 def total(value: int) -> int:
     if count() == 1:
         return value
