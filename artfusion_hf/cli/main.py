@@ -3,16 +3,14 @@
 import io
 import logging
 import os
+import pkgutil
 import sys
+from importlib import import_module
+from pathlib import Path
 
 import typer
 
 from ..errors import UserError, logger
-from .audit import audit
-from .demo import demo
-from .evaluate import evaluate
-from .predict import predict
-from .train import train
 
 app = typer.Typer(
     help="Tell a painting's style, or train a model to tell anything else about it.",
@@ -21,8 +19,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (predict, train, evaluate, audit, demo):
-    app.command()(command)
+for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+    if module.name != "main" and (command := getattr(import_module(f"{__package__}.{module.name}"), module.name, None)):
+        app.command()(command)
 
 
 def main(arguments: list[str] | None = None) -> None:
