@@ -6,8 +6,12 @@ from typing import Any
 _HOMES = {
     "ArtFusionNetConfig": "auto",
     "ArtFusionNetForImageClassification": "auto",
+    "ArtFusionNetForMultimodalClassification": "auto",
     "ArtFusionNetImageProcessor": "auto",
     "ArtFusionNetModel": "auto",
+    "ArtFusionNetMultimodalConfig": "auto",
+    "ArtFusionNetProcessor": "auto",
+    "Explainer": "explain.explainer",
     "Recipe": "training.recipe",
     "UserError": "errors",
     "audit": "data.audit",

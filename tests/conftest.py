@@ -11,7 +11,7 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
-from .helpers import TINY_RECIPE, make_class_folders  # noqa: E402
+from .helpers import TINY_RECIPE, make_catalogue, make_class_folders, make_text_encoder  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -51,6 +51,31 @@ def trained(paintings, tiny_recipe, tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("trained") / "tiny"
     artfusion_hf.train(paintings, folder, recipe=tiny_recipe)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def text_encoder(tmp_path_factory):
+    return make_text_encoder(tmp_path_factory.mktemp("encoder") / "tiny-bert")
+
+
+@pytest.fixture(scope="session")
+def described(tmp_path_factory):
+    """A folder with a catalogue, whose classes take both image and text to tell. Tests must not change it."""
+    return make_catalogue(tmp_path_factory.mktemp("data") / "described")
+
+
+@pytest.fixture(scope="session")
+def trained_with_text(described, text_encoder, tmp_path_factory):
+    """A tiny text-image model's folder. Tests must not change it."""
+    import artfusion_hf
+
+    folder = tmp_path_factory.mktemp("trained") / "tiny-text"
+    recipe = artfusion_hf.Recipe(
+        **TINY_RECIPE,
+        text={"encoder": str(text_encoder), "model": {"word_buckets": 128}, "epochs": 8, "learning_rate": 0.01},
+    )
+    artfusion_hf.train(described, folder, recipe=recipe, text=["title", "notes"])
     return folder
 
 

@@ -118,3 +118,39 @@ def serving(handler):
     finally:
         server.shutdown()
         server.server_close()
+
+
+WORDS = {"Baroque": "candle shadow martyr", "Cubism": "guitar facet collage", "Pop_Art": "soup comic advert"}
+
+
+def make_text_encoder(folder):
+    """A tiny BERT that knows `WORDS`, the names of their classes, and single letters."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    letters = list("abcdefghijklmnopqrstuvwxyz0123456789")
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *" ".join(WORDS.values()).split(), "baroque", "cubism"]
+    tokens += ["pop", "art", *letters, *(f"##{letter}" for letter in letters)]
+    BertTokenizer({token: index for index, token in enumerate(tokens)}).save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    BertModel(BertConfig(vocab_size=len(tokens), max_position_embeddings=34, **sizes)).save_pretrained(folder)
+    return folder
+
+
+def make_catalogue(root, per_class=20):
+    """Pictures cannot tell Cubism from Pop Art, nor notes Baroque from Cubism. Some rows lack one or the other."""
+    root.mkdir()
+    lines = ["file,style,artist,Title,Notes,split"]
+    for number, label in enumerate(COLOURS):
+        for index in range(per_class):
+            file = f"{number}-{index}.jpg"
+            picture(number * per_class + index, COLOURS["Baroque" if number == 0 else "Cubism"]).save(root / file)
+            text = f"no {index},{WORDS['Pop_Art' if number == 2 else 'Cubism']}"
+            cells = {0: ("", text), 1: (file, ",N/A")}.get(index % 10, (file, text))
+            split = ("train", "train", "validation", "test")[index * 4 // per_class]
+            lines.append(f"{cells[0]},{label},Painter {number}x{index},{cells[1]},{split}")
+            if not cells[0]:
+                (root / file).unlink()
+    (root / "metadata.csv").write_text("\n".join(lines))
+    return root

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -6,8 +6,8 @@ from . import options
 from .summary import finish
 
 
+@options.reads_corpus()
 def evaluate(
-    context: typer.Context,
     data: options.Data,
     output: options.OutputFolder,
     models: options.Models = None,
@@ -16,19 +16,9 @@ def evaluate(
         str | None, typer.Option(help="A split, or `all`. By default the test part, or else the unseen images.")
     ] = None,
     overwrite: options.Overwrite = False,
-    label: options.Label = None,
-    multi_label: options.MultiLabel = None,
-    image_column: options.ImageColumn = None,
-    artist_column: options.ArtistColumn = None,
-    split_column: options.SplitColumn = None,
-    split_by: options.SplitBy = None,
-    revision: options.Revision = None,
-    streaming: options.Streaming = False,
-    max_rows: options.MaxRows = None,
+    **corpus: Any,
 ) -> None:
     """Score a model, and write metrics.json, predictions.csv and report.html."""
     from ..evaluation import run
 
-    finish(
-        run.evaluate(data, output, models or "base", split, overwrite, tta, **options.corpus_options(context)), output
-    )
+    finish(run.evaluate(data, output, models or "base", split, overwrite, tta, **corpus), output)

@@ -1,15 +1,19 @@
 """Arguments that several commands share."""
 
+from collections.abc import Callable, Collection
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 
-def _corpus_option(help: str, **settings: Any) -> Any:
-    return typer.Option(help=help, rich_help_panel="Reading the data", show_default=False, **settings)
+def _corpus_option(kind: Any, help: str, **settings: Any) -> Any:
+    option = typer.Option(help=help, rich_help_panel="Reading the data", show_default=False, **settings)
+    return Annotated[kind | None, option]
 
 
+Command = Callable[..., None]
 Data = Annotated[str, typer.Argument(help="A folder, table, zip archive or Hub dataset id.", show_default=False)]
 Model = Annotated[str, typer.Option(help="A model folder, a Hub id, or a built-in model.")]
 Models = Annotated[
@@ -20,32 +24,37 @@ Tta = Annotated[bool, typer.Option("--tta", help="Average four views of each ima
 OutputFolder = Annotated[Path, typer.Option("--output", help="The folder to write.", show_default=False)]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results at --output.")]
 
-Label = Annotated[
-    list[str] | None, _corpus_option("The column of classes. Class folders give `label`. Repeat it for more.")
-]
-MultiLabel = Annotated[list[str] | None, _corpus_option("A column whose cells list several classes.")]
-ImageColumn = Annotated[str | None, _corpus_option("The column of images.")]
-ArtistColumn = Annotated[str | None, _corpus_option("The column of artists.")]
-SplitColumn = Annotated[str | None, _corpus_option("The column of given splits.")]
-SplitBy = Annotated[
-    Literal["artist", "image"] | None, _corpus_option("Ignore given splits, and split anew. `image` flatters scores.")
-]
-Revision = Annotated[str | None, _corpus_option("The branch, tag or commit of a Hub dataset.")]
-Streaming = Annotated[bool, _corpus_option("Read a Hub dataset without downloading its files first.")]
-MaxRows = Annotated[int | None, _corpus_option("Use at most this many rows of each of the source's splits.", min=1)]
 
-_CORPUS_OPTIONS = (
-    "label",
-    "multi_label",
-    "image_column",
-    "artist_column",
-    "split_column",
-    "split_by",
-    "revision",
-    "streaming",
-    "max_rows",
+_CORPUS_OPTIONS = {
+    "label": _corpus_option(list[str], "The column of classes. Class folders give `label`. Repeat it for more."),
+    "text": _corpus_option(list[str], "A column of catalogue text. Repeat it for more."),
+    "multi_label": _corpus_option(list[str], "A column whose cells list several classes."),
+    "image_column": _corpus_option(str, "The column of images."),
+    "artist_column": _corpus_option(str, "The column of artists."),
+    "split_column": _corpus_option(str, "The column of given splits."),
+    "split_by": _corpus_option(Literal["artist", "image"], "Ignore given splits, and split anew. `image` flatters."),
+    "revision": _corpus_option(str, "The branch, tag or commit of a Hub dataset."),
+    "streaming": _corpus_option(bool, "Read a Hub dataset without downloading its files first."),
+    "max_rows": _corpus_option(int, "Use at most this many rows of each of the source's splits.", min=1),
+}
+
+
+def reads_corpus(*, without: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Adds the options of `CorpusOptions` to a command, which gets them as its `**corpus`."""
+    shared = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=False if name == "streaming" else None, annotation=annotation)
+        for name, annotation in _CORPUS_OPTIONS.items()
+        if name not in without
+    ]
+
+    def add_options(command: Command) -> Command:
+        own = [parameter for parameter in signature(command).parameters.values() if parameter.name != "corpus"]
+        command.__signature__ = Signature([*own, *shared])  # type: ignore[attr-defined]
+        return command
+
+    return add_options
+
+
+ImageColumn, ArtistColumn, SplitColumn, Revision, Streaming, MaxRows = map(
+    _CORPUS_OPTIONS.get, ("image_column", "artist_column", "split_column", "revision", "streaming", "max_rows")
 )
-
-
-def corpus_options(context: typer.Context) -> dict[str, Any]:
-    return {name: context.params[name] for name in _CORPUS_OPTIONS}

@@ -19,6 +19,10 @@ def finish(metrics: dict[str, Any], output: Path) -> None:
         print(f"{metrics['num_leaked']} of them share an artist or a picture with the training or validation rows.")
     if metrics["clean"]:
         print(f"{metrics['clean']['num_examples']} clean images: {_headline(metrics['clean'])}")
+    if (text := metrics["text"]) and text["num_with_both"]:
+        alone = ", ".join(f"{name} alone {text['rules'][name]['accuracy']:.1%}" for name in ("image", "text"))
+        print(f"{alone.capitalize()}. {text['contains_label']:.0%} of the texts contain their label.")
+        print(f"With class names, painters' names and dates masked: accuracy {text['masked']['accuracy']:.1%}")
     for name, other in metrics["other_labels"].items():
         print(f"{printable(name)}: accuracy {other['accuracy']:.1%}, macro-F1 {other['macro_f1']:.1%}")
     print(f"Report: {output / 'report.html'}")

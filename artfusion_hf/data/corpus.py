@@ -1,6 +1,7 @@
 """A source, checked and split: the one form in which every command sees its data."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -22,7 +23,10 @@ class Painting(Image):
 
 @dataclass
 class Corpus:
-    """The readable images of a source. Beside its own columns, `rows` has `digest`, `copy_group` and `split`."""
+    """The readable images of a source. Beside its own columns, `rows` has `digest`, `copy_group` and `split`.
+
+    If it has `text_columns`, a row may have text and no `image`.
+    """
 
     rows: pd.DataFrame
     classes: dict[str, list[str]]
@@ -32,6 +36,7 @@ class Corpus:
     unlisted: list[str] = field(default_factory=list)
     split_method: str = ""
     has_given_splits: bool = False
+    text_columns: list[str] = field(default_factory=list)
 
     @property
     def label(self) -> str | None:
@@ -48,7 +53,7 @@ class Corpus:
             raise UserError(f"Cannot tell which column is the label. {advice}")
         return self.label
 
-    @property
+    @cached_property
     def group_columns(self) -> list[str]:
         """The columns whose values must not be on two sides of a split."""
         if self.artist is None or self.artist == self.label:

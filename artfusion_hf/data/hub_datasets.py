@@ -8,6 +8,7 @@ from typing import Any
 from huggingface_hub import HfFileSystem, list_repo_files, snapshot_download
 
 from ..errors import UserError
+from ..models.failures import first_line
 from .files import Folder
 from .layouts.arrow import read_parquet
 from .listing import Listing
@@ -41,5 +42,6 @@ def _reaching(repo: str) -> Iterator[None]:
     except UserError:
         raise
     except Exception as error:  # The clients raise their own, HTTP and operating-system errors.
-        reason = str(error).strip().partition("\n")[0]
-        raise UserError(f"{repo} is not a file or folder, and the Hub did not provide it: {reason}") from error
+        raise UserError(
+            f"{repo} is not a file or folder, and the Hub did not provide it: {first_line(error)}"
+        ) from error

@@ -1,6 +1,7 @@
 """What every layout reader returns."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,7 +41,17 @@ def merge(listings: list[Listing]) -> Listing:
         pd.concat([listing.rows for listing in listings], ignore_index=True),
         [item for listing in listings for item in listing.skipped],
         {column: names for listing in listings for column, names in listing.class_names.items()},
+        [file for listing in listings for file in listing.unlisted],
     )
+
+
+def entry_name(table: str, number: int) -> str:
+    """What people call a row that names no file."""
+    return f"{table}, entry {number}"
+
+
+def names_a_file(file: str) -> bool:
+    return not re.search(r", entry \d+$", file)
 
 
 def display_name(path: str | Path) -> str:

@@ -4,20 +4,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from datasets import DatasetDict
 
-from ..errors import UserError, announce, logger
+from ..errors import Skipped, UserError, announce, logger
+from ..models.text_limits import text_fault
 from .artists import artists_from_names
 from .columns import ARTIST, LABEL, SPLIT, find_column, usual_columns
 from .corpus import Corpus
 from .duplicates import duplicate_groups
 from .fingerprints import fingerprint
 from .labels import class_names, holds_lists, split_name, unify, unify_lists
-from .listing import Listing
+from .listing import Listing, names_a_file
 from .options import CorpusOptions
 from .sources import Source, read_source
 from .splits import SHARES, assign_splits, related_groups
+from .texts import copied_passages, joined_text, named_columns, remembered_columns, text_digest
 
 
 def load_corpus(source: Source, label: str | Sequence[str] | None = None, **options: Any) -> DatasetDict:
@@ -27,8 +30,10 @@ def load_corpus(source: Source, label: str | Sequence[str] | None = None, **opti
     return corpus.to_datasets()
 
 
-def read_corpus(source: Source, options: CorpusOptions, fallback_label: str | None = None) -> Corpus:
-    """`fallback_label` is used if the user named no label and the source has such a column."""
+def read_corpus(
+    source: Source, options: CorpusOptions, fallback_label: str | None = None, fallback_text: Sequence[str] = ()
+) -> Corpus:
+    """The fallbacks are a model's own columns. They are used if the user named none and the source has them."""
     listing = read_source(source, replace(options, label=options.labels or fallback_label))
     if listing.rows.empty:
         raise UserError(f"Found no images in {source}.")
@@ -39,11 +44,12 @@ def read_corpus(source: Source, options: CorpusOptions, fallback_label: str | No
     labels = list(dict.fromkeys(filter(None, (_find_label(listing.rows, name, fallback_label) for name in wanted))))
     listed = {find_column(listing.rows, LABEL, "--multi-label", name) for name in options.multi_label or ()}
     artist = _find_artist(listing.rows, options.artist_column)
+    text_columns = _find_text(listing.rows, options, labels, fallback_text)
     given = _take_given_splits(listing, options)
     if options.max_rows:
         shuffled = listing.rows.sample(frac=1, random_state=options.seed)
         listing.rows = shuffled.groupby("split", dropna=False).head(options.max_rows).sort_index()
-    _check_images(listing)
+    _check_rows(listing, text_columns)
     rows = listing.rows
     classes = {}
     for column in dict.fromkeys(filter(None, [*labels, *listed, artist, *usual_columns(rows, LABEL)])):
@@ -52,6 +58,7 @@ def read_corpus(source: Source, options: CorpusOptions, fallback_label: str | No
         if names := class_names(rows[column], listing.class_names.get(column, ())):
             classes[column] = names
     corpus = Corpus(rows, classes, labels, artist if artist in classes else None, listing.skipped, listing.unlisted)
+    corpus.text_columns = text_columns
     _complete_splits(corpus, given, options)
     return corpus
 
@@ -77,6 +84,13 @@ def _find_artist(rows: pd.DataFrame, given: str | None) -> str | None:
     return column
 
 
+def _find_text(rows: pd.DataFrame, options: CorpusOptions, labels: list[str], fallback: Sequence[str]) -> list[str]:
+    columns = named_columns(rows, options.texts) or remembered_columns(rows, fallback)
+    if both := set(columns) & set(labels):
+        raise UserError(f"{min(both)} cannot be both text and a label: the model would read its answer.")
+    return columns
+
+
 def _take_given_splits(listing: Listing, options: CorpusOptions) -> str | None:
     """Leaves standard names in `split`, and returns the column that they came from, if the source is split."""
     rows = listing.rows
@@ -93,18 +107,31 @@ def _take_given_splits(listing: Listing, options: CorpusOptions) -> str | None:
     return None
 
 
-def _check_images(listing: Listing) -> None:
-    """Skips the rows whose image is missing or broken, and gives the others a digest and a group of copies."""
-    listing.skip(listing.rows["image"].isna().map({True: "no such image"}))
-    found = fingerprint(list(listing.rows["image"]))
-    errors = pd.Series(found.errors, dtype=object)
-    listing.rows = listing.rows.assign(image=found.paths, digest=found.digests)
-    listing.skip(errors)
-    if listing.rows.empty:
+def _check_rows(listing: Listing, text_columns: list[str]) -> None:
+    """Skips the rows with neither a readable image nor text, and gives the others a digest and a group of copies."""
+    if text_columns:
+        listing.skip(joined_text(listing.rows, text_columns).dropna().map(text_fault))
+    rows, texts = listing.rows, joined_text(listing.rows, text_columns)
+    named = rows["image"].dropna()
+    found = fingerprint(list(named))
+    rows["image"], rows["digest"] = (pd.Series(values, named.index, object) for values in (found.paths, found.digests))
+    has_image = rows["image"].notna()
+    faults = pd.Series(found.errors, named.index, object).reindex(rows.index, fill_value="no such image")
+    for file, fault in zip(*(values[~has_image & texts.notna()] for values in (rows["file"], faults)), strict=True):
+        if names_a_file(file):
+            listing.skipped.append(Skipped(file, f"{fault}, so only its text is used"))
+    if not has_image.any() and (rows.empty or texts.isna().all()):
+        listing.skip(faults)
         first = listing.skipped[0]
         raise UserError(f"None of the {len(listing.skipped)} images can be read. {first.file}: {first.reason}.")
-    thumbnails = found.thumbnails[errors.isna().to_numpy()]
-    listing.rows["copy_group"] = duplicate_groups(list(listing.rows["digest"]), thumbnails)
+
+    copies = pd.Series(np.nan, rows.index)
+    if has_image.any():
+        thumbnails = found.thumbnails[has_image[named.index].to_numpy()]
+        copies[has_image] = duplicate_groups(list(rows["digest"][has_image]), thumbnails)
+    rows.loc[~has_image, "digest"] = texts[~has_image].map(text_digest, na_action="ignore")
+    rows["copy_group"] = related_groups(copies, rows["digest"], *(copied_passages(rows[name]) for name in text_columns))
+    listing.skip(faults[texts.isna()])
 
 
 def _complete_splits(corpus: Corpus, given: str | None, options: CorpusOptions) -> None:

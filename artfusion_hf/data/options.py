@@ -11,7 +11,7 @@ SplitBy = Literal["artist", "image"]
 class CorpusOptions:
     """Columns left as `None` are found by their usual names.
 
-    The cells of `multi_label` columns list several classes.
+    The cells of `multi_label` columns list several classes. With `text` columns, a row needs no image.
     `split_by` replaces any given splits, and `max_rows` limits each split of the source.
     """
 
@@ -25,6 +25,7 @@ class CorpusOptions:
     revision: str | None = None
     streaming: bool = False
     max_rows: int | None = None
+    text: str | Sequence[str] | None = None
 
     @property
     def labels(self) -> list[str]:
@@ -33,10 +34,15 @@ class CorpusOptions:
         return labels or list(self.multi_label or ())
 
     @property
+    def texts(self) -> list[str]:
+        return [self.text] if isinstance(self.text, str) else list(self.text or ())
+
+    @property
     def task(self) -> str:
         """For corpora that bring a split for each label."""
         return self.labels[0].lower() if self.labels else ""
 
     @property
     def named_columns(self) -> list[str]:
-        return list(filter(None, (*self.labels, self.image_column, self.artist_column, self.split_column)))
+        names = (*self.labels, *self.texts, self.image_column, self.artist_column, self.split_column)
+        return list(filter(None, names))

@@ -79,6 +79,7 @@ def _split_cells(text: str, expected: Sequence[str]) -> list[list[str]]:
     def fit(separator: str) -> int:
         return _find_header([line.split(separator) for line in start], expected)[0]
 
+    csv.field_size_limit(MAX_TABLE_BYTES)  # One long description must not make the whole table unreadable.
     separator = max(_SEPARATORS, key=fit)
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     grid = []

@@ -15,6 +15,7 @@ from ..data.splits import related_groups
 from ..models.heads import Head
 from ..outputs import open_text, write_csv, write_json
 from . import plots
+from .gallery import error_gallery
 from .metrics import PaintingMetrics
 
 MEASURES = {
@@ -40,12 +41,13 @@ class Scored:
     rows: pd.DataFrame
     truth: np.ndarray  # (rows, classes) of booleans.
     probabilities: np.ndarray
+    text: dict[str, Any] | None = None  # What a text-image model's text added or gave away.
 
     @classmethod
     def matching(cls, corpus: Corpus, column: str, head: Head, rows: pd.DataFrame, probabilities: np.ndarray) -> Self:
-        """Keeps the rows that have a class of the head's."""
+        """Keeps the rows that have an answer, and a class of the head's."""
         truth = truth_table(rows[column], head.classes)
-        kept = truth.any(axis=1)
+        kept = truth.any(axis=1) & ~np.isnan(probabilities[:, 0])
         return cls(corpus, column, head, rows[kept], truth[kept], probabilities[kept])
 
     @property
@@ -54,30 +56,31 @@ class Scored:
 
 
 def write_reports(
-    folder: Path, labels: list[Scored], context: dict[str, Any], run: dict[str, Any] | None
+    folder: Path, labels: list[Scored], context: dict[str, Any], run: dict[str, Any] | None, model: Any = None
 ) -> dict[str, Any]:
     """Returns the first label's metrics. The files of the others have the label in their names.
 
     `context` names the model, the data and the split. `run` is the model's record of its training, if it has one.
+    Given the `model`, or its name, the first label's report shows where it looked when it was wrong.
     """
     others = {}
     for number, scored in enumerate(labels[1:], start=2):
         suffix = "_" + re.sub(r"\W", "-", scored.column.lower())
         suffix += str(number) * (folder / f"metrics{suffix}.json").exists()
-        metrics = _write_report(folder, suffix, scored, context, None)
+        metrics = _write_report(folder, suffix, scored, context, None, None)
         others[scored.column] = {name: metrics[name] for name in (*MEASURES, "num_examples")}
-    return _write_report(folder, "", labels[0], context | {"other_labels": others}, run)
+    return _write_report(folder, "", labels[0], context | {"other_labels": others}, run, model)
 
 
 def _write_report(
-    folder: Path, suffix: str, scored: Scored, context: dict[str, Any], run: dict[str, Any] | None
+    folder: Path, suffix: str, scored: Scored, context: dict[str, Any], run: dict[str, Any] | None, model: Any
 ) -> dict[str, Any]:
     clean = ~scored.rows["leaked"].to_numpy(bool)
     metrics = _measure(scored, np.ones_like(clean)) | context | {"label": scored.column}
     metrics["multi_label"] = scored.is_multi_label
     metrics["interval_unit"] = "artist" if len(scored.corpus.group_columns) > 1 else "image"
     metrics["num_leaked"] = int((~clean).sum())
-    metrics["clean"] = None
+    metrics |= {"clean": None, "text": scored.text}
     if clean.any() and not clean.all():
         on_clean_rows = _measure(scored, clean)
         metrics["clean"] = {name: on_clean_rows[name] for name in (*MEASURES, "num_examples", "intervals")}
@@ -87,7 +90,7 @@ def _write_report(
     metrics["skipped"] = [asdict(item) for item in scored.corpus.skipped]
     write_json(folder / f"metrics{suffix}.json", metrics)
     _write_predictions(folder / f"predictions{suffix}.csv", scored)
-    (folder / f"report{suffix}.html").write_text(_render(metrics, scored, run), encoding="utf-8")
+    (folder / f"report{suffix}.html").write_text(_render(metrics, scored, run, model), encoding="utf-8")
     return metrics
 
 
@@ -117,12 +120,15 @@ def _write_predictions(path: Path, scored: Scored) -> None:
         write_csv(stream, [columns, *zip(*columns.values(), strict=True)])
 
 
-def _render(metrics: dict[str, Any], scored: Scored, run: dict[str, Any] | None) -> str:
+def _render(metrics: dict[str, Any], scored: Scored, run: dict[str, Any] | None, model: Any) -> str:
+    rows, head = scored.rows, scored.head
+    mistakes = rows["image"], rows["file"], scored.truth, scored.probabilities, head.classes, head.name
     environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     environment.filters["label"] = plots.display_label
     return environment.get_template("report.html.jinja").render(
         metrics=metrics,
         measures=MEASURES,
+        gallery=model and error_gallery(model, None, *mistakes),
         max_classes=plots.MAX_CLASSES,
         confusion=plots.confusion_plot(np.array(metrics["confusion_matrix"]), scored.head.classes),
         curves=plots.precision_recall_plot(scored.probabilities, scored.truth, scored.head.classes),

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 
 from ..data.corpus import Corpus
 from ..data.labels import split_name, truth_table
@@ -22,6 +23,7 @@ from ..models.image_sources import ImageReadError
 from ..outputs import check_output, staged
 from ..workers import progress
 from .report import Scored, write_reports
+from .scoring import score_labels
 
 
 def evaluate(
@@ -40,7 +42,8 @@ def evaluate(
     check_output(Path(output), overwrite, as_folder=True)
     predictor, corpus_options = Predictor(model, tta), CorpusOptions(**options)
     folders = list(map(model_folder, predictor.models))
-    corpus = read_corpus(source, corpus_options, fallback_label=predictor.heads[0].name)
+    text_columns = predictor.text_columns(wanted=bool(corpus_options.texts))
+    corpus = read_corpus(source, corpus_options, predictor.heads[0].name, text_columns)
     corpus.require_label()
     heads = {column: _choose_head(predictor.heads, corpus, column) for column in corpus.labels}
 
@@ -60,8 +63,9 @@ def evaluate(
         "split": split or "all that the model has not seen",
         "split_method": corpus.split_method if uses_splits else "none",
     }
+    run, only_model = (read_run(folders[0]), folders[0]) if len(folders) == 1 else (None, None)
     with staged(Path(output)) as scratch:
-        return write_reports(scratch, labels, context, read_run(folders[0]) if len(folders) == 1 else None)
+        return write_reports(scratch, labels, context, run, only_model)
 
 
 def _choose_rows(rows: pd.DataFrame, corpus: Corpus, split: str | None) -> pd.DataFrame:
@@ -103,13 +107,13 @@ def _drop_unknown(rows: pd.DataFrame, corpus: Corpus, heads: dict[str, Head]) ->
 
 
 def _score(predictor: Predictor, rows: pd.DataFrame, corpus: Corpus, heads: dict[str, Head]) -> list[Scored]:
-    tables = {column: np.zeros((len(rows), len(head.classes)), np.float32) for column, head in heads.items()}
-    read = np.ones(len(rows), bool)
-    for index, scores in enumerate(progress(predictor.stream(list(rows["image"])), "Scoring", len(rows))):
+    tables = {head.name: torch.full((len(rows), len(head.classes)), torch.nan) for head in predictor.heads}
+    pictured = np.flatnonzero(rows["image"].notna())
+    results = progress(predictor.stream(list(rows["image"].dropna())), "Scoring", len(pictured))
+    for index, scores in zip(pictured, results, strict=True):
         if isinstance(scores, ImageReadError):
             corpus.skipped.append(Skipped(rows["file"].iloc[index], str(scores)))
-            read[index] = False
         else:
-            for column, head in heads.items():
-                tables[column][index] = scores[head.name].numpy()
-    return [Scored.matching(corpus, column, head, rows[read], tables[column][read]) for column, head in heads.items()]
+            for name, table in tables.items():
+                table[index] = scores[name]
+    return score_labels(corpus, rows, heads, tables, predictor.reader)

@@ -29,9 +29,9 @@ class Scorer:
         self.true, self.claimed, self.right = truth.nonzero(), claimed.nonzero(), (truth & claimed).nonzero()
         self.ranks = {label: _rank(probabilities[:, label], truth[:, label]) for label in np.unique(self.true[1])}
 
-    def confusion(self, weights: np.ndarray | None = None) -> np.ndarray:
+    def confusion(self) -> np.ndarray:
         """Rows are true classes and columns predicted ones."""
-        return np.bincount(self.labels * self.size + self.predicted, weights, self.size**2).reshape(self.size, -1)
+        return np.bincount(self.labels * self.size + self.predicted, minlength=self.size**2).reshape(self.size, -1)
 
     def __call__(self, weights: np.ndarray) -> tuple[dict[str, float], dict[str, np.ndarray]]:
         """Returns the overall and the per-class measures. One that is undefined is NaN."""

@@ -45,7 +45,9 @@ class Question:
         """The model's answers when only the true pixels of each (side, side) mask are left unveiled."""
         runtime, device = self.runtime(), self.tracer.model.device
         painting, veiled = self.pixel_values.to(device), self.veiled.to(device)
-        batches = (torch.where(shown[:, None], painting, veiled) for shown in masks.to(device).split(runtime.batch_size))
+        batches = (
+            torch.where(shown[:, None], painting, veiled) for shown in masks.to(device).split(runtime.batch_size)
+        )
         return torch.cat([runtime.logits(runtime.features(batch)) for batch in batches])
 
     def counted(self, forward: Callable[[Tensor], Tensor], total: int) -> Callable[[Tensor], Tensor]:

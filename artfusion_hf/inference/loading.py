@@ -5,25 +5,36 @@ import json
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
+import torch
 from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import nn
 from transformers import BatchFeature
 
-from ..auto import ArtFusionNetConfig, ArtFusionNetForImageClassification, ArtFusionNetImageProcessor
+from ..auto import (
+    ArtFusionNetForImageClassification,
+    ArtFusionNetForMultimodalClassification,
+    ArtFusionNetImageProcessor,
+    ArtFusionNetProcessor,
+)
 from ..errors import UserError
+from ..models.failures import first_line
 from ..models.pipeline_artfusionnet import ArtFusionNetPipeline
+from ..models.pipeline_multimodal import ArtFusionNetMultimodalPipeline
 from ..models.pretrained_backbones import BackboneUnavailableError
 from .runtime import Runtime, best_device
+from .text_reader import TextReader
 from .trained_state import load_trained_state
 
 BUILT_IN = Path(__file__).parent.parent / "built_in"
 TRAINED_WEIGHTS = "trained.safetensors"
 
 ModelName = str | os.PathLike[str]
+Classifier = ArtFusionNetForImageClassification | ArtFusionNetForMultimodalClassification
+_CLASSES = {cls.config_class.model_type: cls for cls in get_args(Classifier)}
 
 
 def model_folder(model: ModelName) -> Path:
@@ -38,23 +49,23 @@ def model_folder(model: ModelName) -> Path:
         try:
             folder = Path(snapshot_download(model, allow_patterns=["*.json", "*.safetensors", "splits.csv"]))
         except Exception as error:  # The client raises its own, HTTP and operating-system errors.
-            raise UserError(f"{unknown} that can be reached: {str(error).strip().splitlines()[0]}") from error
+            raise UserError(f"{unknown} that can be reached: {first_line(error)}") from error
     return folder
 
 
-def load_model(model: ModelName = "base") -> ArtFusionNetForImageClassification:
+def load_model(model: ModelName = "base") -> Classifier:
     """Returns the whole model in evaluation mode. A built-in model fetches its backbones on first use."""
     folder = model_folder(model)
     try:
         model_type = json.loads((folder / "config.json").read_bytes()).get("model_type")
-        if model_type != ArtFusionNetConfig.model_type:
+        if model_type not in _CLASSES:
             raise ValueError(f"it is a {model_type} model, not an ArtFusionNet")
-        config = ArtFusionNetConfig.from_pretrained(folder)
-        if folder.parent == BUILT_IN:
-            network = ArtFusionNetForImageClassification.from_backbones(config)
+        config = _CLASSES[model_type].config_class.from_pretrained(folder)
+        if folder.parent == BUILT_IN and (folder / TRAINED_WEIGHTS).exists():
+            network = _CLASSES[model_type].from_backbones(config)
             load_trained_state(network, load_file(folder / TRAINED_WEIGHTS))
             return network.eval()
-        network, report = ArtFusionNetForImageClassification.from_pretrained(
+        network, report = _CLASSES[model_type].from_pretrained(
             folder, config=config, use_safetensors=True, output_loading_info=True
         )
         if report["missing_keys"]:
@@ -66,12 +77,18 @@ def load_model(model: ModelName = "base") -> ArtFusionNetForImageClassification:
     return network
 
 
-def load_runtime(model: ModelName = "base") -> Runtime:
-    network = load_model(model).to(best_device())
+def image_branch(network: Classifier) -> ArtFusionNetForImageClassification:
+    return getattr(network, "image_model", network)
+
+
+def load_runtime(model: ModelName = "base") -> tuple[Runtime, TextReader | None]:
+    """The reader is there if the model reads text."""
+    whole = load_model(model).to(best_device())
+    network = image_branch(whole)
     runtime = Runtime(network, ArtFusionNetImageProcessor.from_pretrained(model_folder(model)))
     # The runtime has its own backbones. Copying the rest lets go of the mapped weights, to make room for large scans.
     runtime.model = copy.deepcopy(network, {id(network.artfusionnet.backbones): nn.Identity()})
-    return runtime
+    return runtime, None if network is whole else TextReader(whole, ArtFusionNetProcessor.from_config(whole.config))
 
 
 class TunedPipeline(ArtFusionNetPipeline):
@@ -85,8 +102,29 @@ class TunedPipeline(ArtFusionNetPipeline):
         return {"all_logits": self.runtime.logits(self.runtime.features(model_inputs["pixel_values"]))}
 
 
-def pipeline(model: ModelName = "base", **kwargs: Any) -> TunedPipeline:
+class TunedMultimodalPipeline(ArtFusionNetMultimodalPipeline):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.runtime = Runtime(self.model.image_model, self.processor.image_processor)
+        self.reader = TextReader(self.model, self.processor)
+
+    def _forward(self, model_inputs: BatchFeature) -> dict[str, Any]:
+        has_image, masks = model_inputs["has_image"].cpu(), model_inputs["attention_mask"].bool()
+        tokens = [ids[mask].tolist() for ids, mask in zip(model_inputs["input_ids"], masks, strict=True)]
+        text_logits = self.reader.token_logits(tokens)
+        image_logits = torch.full_like(text_logits, torch.nan)
+        if has_image.any():
+            image_logits[has_image] = self.runtime.logits(
+                self.runtime.features(model_inputs["pixel_values"][has_image])
+            )
+        return self.reader.decide(image_logits, text_logits)
+
+
+def pipeline(model: ModelName = "base", **kwargs: Any) -> TunedPipeline | TunedMultimodalPipeline:
     """An image-classification pipeline. `kwargs`, such as `device`, `batch_size` and `top_k`, go to transformers."""
     network = load_model(model)
+    if network is not image_branch(network):
+        both = ArtFusionNetProcessor.from_config(network.config)
+        return TunedMultimodalPipeline(network, processor=both, task="image-classification", **kwargs)
     processor = ArtFusionNetImageProcessor.from_pretrained(model_folder(model))
     return TunedPipeline(network, image_processor=processor, task="image-classification", **kwargs)

@@ -2,14 +2,16 @@
 
 from torch import Tensor, nn
 
-_FROZEN = "artfusionnet.backbones."
+
+def in_backbones(name: str) -> bool:
+    return "backbones" in name.split(".")
 
 
 def trained_state(model: nn.Module) -> dict[str, Tensor]:
-    return {name: tensor.contiguous() for name, tensor in model.state_dict().items() if not name.startswith(_FROZEN)}
+    return {name: tensor.contiguous() for name, tensor in model.state_dict().items() if not in_backbones(name)}
 
 
 def load_trained_state(model: nn.Module, state: dict[str, Tensor]) -> None:
     """Fails unless `state` covers everything outside the backbones."""
-    frozen = {name: tensor for name, tensor in model.state_dict().items() if name.startswith(_FROZEN)}
+    frozen = {name: tensor for name, tensor in model.state_dict().items() if in_backbones(name)}
     model.load_state_dict(frozen | state)

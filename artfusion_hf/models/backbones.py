@@ -10,7 +10,7 @@ import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import MODEL_MAPPING, AutoModel, PreTrainedModel
+from transformers import MODEL_MAPPING, AutoModel, PreTrainedConfig, PreTrainedModel
 
 from .configuration_artfusionnet import ArtFusionNetConfig
 from .grids import grid_statistics
@@ -32,9 +32,9 @@ def create_cnn(config: ArtFusionNetConfig, pretrained: bool = False) -> nn.Modul
     return timm.create_model(config.cnn_name, pretrained=pretrained, pretrained_cfg_overlay=pinned, **outputs)
 
 
-def encoder_options(config: ArtFusionNetConfig) -> dict[str, Any]:
-    """ViT's optional pooling layer has no pretrained weights, so its class token stands in."""
-    parameters = inspect.signature(MODEL_MAPPING[type(config.encoder_config)].__init__).parameters
+def encoder_options(config: PreTrainedConfig) -> dict[str, Any]:
+    """The optional pooling layer of ViT and BERT often has no pretrained weights, so it is left out."""
+    parameters = inspect.signature(MODEL_MAPPING[type(config)].__init__).parameters
     return {"trust_remote_code": False} | ({"add_pooling_layer": False} if "add_pooling_layer" in parameters else {})
 
 
@@ -48,7 +48,7 @@ class ArtFusionNetBackbones(nn.Module):
         self.config = config
         self.cnn: Any = (cnn or create_cnn(config)) if config.use_cnn else None
         if config.has_encoder and encoder is None:
-            encoder = AutoModel.from_config(config.encoder_config, **encoder_options(config))
+            encoder = AutoModel.from_config(config.encoder_config, **encoder_options(config.encoder_config))
         self.encoder = encoder
         if self.cnn is not None and not next(self.cnn.parameters()).is_meta:
             for module in self.cnn.modules():
@@ -76,6 +76,8 @@ class ArtFusionNetBackbones(nn.Module):
         return features, attentions
 
     def _encode(self, encoder: PreTrainedModel, pixels: Tensor, output_attentions: bool) -> tuple[Features, Attentions]:
+        if self.config.overlap_patches:
+            pixels = _spread_patches(pixels, encoder.config.patch_size)
         resized = {"interpolate_pos_encoding": True} if pixels.shape[-1] != encoder.config.image_size else {}
         needs_twin = output_attentions and encoder.config._attn_implementation != "eager"
         output = (_eager_twin(encoder) if needs_twin else encoder)(
@@ -96,6 +98,12 @@ class ArtFusionNetBackbones(nn.Module):
 def _renormalize(pixels: Tensor, mean: Sequence[float], std: Sequence[float], network: nn.Module) -> Tensor:
     pixels = ((pixels + 1) / 2 - pixels.new_tensor(mean)[:, None, None]) / pixels.new_tensor(std)[:, None, None]
     return pixels.to(next(network.parameters()).dtype)
+
+
+def _spread_patches(pixels: Tensor, size: int) -> Tensor:
+    """Lays half-overlapping patches side by side. Any ViT reads that as it would with its stride halved."""
+    patches = pixels.unfold(2, size, size // 2).unfold(3, size, size // 2)  # (batch, 3, rows, columns, size, size)
+    return patches.transpose(3, 4).flatten(4).flatten(2, 3)
 
 
 def _eager_twin(encoder: PreTrainedModel) -> PreTrainedModel:

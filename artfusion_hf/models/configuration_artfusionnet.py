@@ -44,6 +44,7 @@ class ArtFusionNetConfig(PreTrainedConfig):
         encoder_config: A ViT-family encoder that reads the image's patches. Without one, the global branch is
             `num_hidden_layers` pre-LN layers on the CNN's tokens. `encoder_name` holds its pretrained weights.
         encoder_depths: Which of the encoder's layers are summarised, as fractions of its depth.
+        overlap_patches: The encoder's patches overlap by half, which makes almost four times as many.
         patch_size: The side of a token when there is neither a CNN nor an encoder.
         fusion: One of `FUSION_NAMES`. With `use_fusion=False` the branches are simply averaged.
         fusion_reach: How far one image can move the adaptive fusion's scores, before their softmax.
@@ -83,6 +84,7 @@ class ArtFusionNetConfig(PreTrainedConfig):
     encoder_depths: list[float | int] = field(default_factory=lambda: [0.5, 0.75, 1.0])
     encoder_mean: list[float | int] = field(default_factory=lambda: [0.5, 0.5, 0.5])
     encoder_std: list[float | int] = field(default_factory=lambda: [0.5, 0.5, 0.5])
+    overlap_patches: bool = False
     num_hidden_layers: int = 2
     num_attention_heads: int = 4
     intermediate_size: int = 256
@@ -108,8 +110,8 @@ class ArtFusionNetConfig(PreTrainedConfig):
             raise ValueError(f"Unknown fusion {self.fusion!r}. Choose from: {', '.join(FUSION_NAMES)}.")
         if not (self.use_cnn or self.has_transformer):
             raise ValueError("At least one of use_cnn and use_transformer must be on.")
-        if self.use_label_prior and not self.has_encoder:
-            raise ValueError("use_label_prior needs a pretrained encoder.")
+        if (self.use_label_prior or self.overlap_patches) and not self.has_encoder:
+            raise ValueError("use_label_prior and overlap_patches need an encoder.")
 
     @classmethod
     def from_preset(cls, name: str = "base", **overrides: Any) -> "ArtFusionNetConfig":

@@ -1,12 +1,14 @@
 """The things that one model can say about a painting, such as its style and its genre."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from torch import Tensor
+from torch.nn import functional
 
 from .configuration_artfusionnet import ArtFusionNetConfig
 
 MULTI_LABEL = "multi_label_classification"
+BRANCHES = ("image", "text")
 
 
 class Head(NamedTuple):
@@ -36,6 +38,13 @@ def all_heads(config: ArtFusionNetConfig) -> list[Head]:
     ]
 
 
+def find_head(config: ArtFusionNetConfig, name: str) -> Head:
+    heads = {head.name.casefold(): head for head in all_heads(config)}
+    if name.casefold() not in heads:
+        raise ValueError(f"This model has no output {name!r}. Choose from: {', '.join(heads)}.")
+    return heads[name.casefold()]
+
+
 def head_scores(config: ArtFusionNetConfig, all_logits: Tensor) -> dict[str, Tensor]:
     """Each head's probabilities, as (batch, classes)."""
     heads, scores = all_heads(config), {}
@@ -50,7 +59,31 @@ def head_scores(config: ArtFusionNetConfig, all_logits: Tensor) -> dict[str, Ten
     return scores
 
 
-def ranked(head: Head, scores: Tensor, top_k: int | None) -> list[dict[str, str | float]]:
+def first_label_loss(config: ArtFusionNetConfig, logits: Tensor, labels: Tensor) -> Tensor:
+    if config.problem_type == MULTI_LABEL:
+        return functional.binary_cross_entropy_with_logits(logits, labels.to(logits.dtype))
+    return functional.cross_entropy(logits, labels)
+
+
+def ranked(head: Head, scores: Tensor, top_k: int | None) -> list[dict[str, Any]]:
     values, order = scores.sort(descending=True, stable=True)
     pairs = zip(order[:top_k].tolist(), values[:top_k].tolist(), strict=True)
     return [{"label": head.classes[index], "score": score} for index, score in pairs]
+
+
+def ranked_with_branches(
+    config: ArtFusionNetConfig,
+    head: Head,
+    all_logits: Tensor,
+    branch_logits: Tensor,
+    branch_weights: Tensor,
+    top_k: int | None,
+) -> list[dict[str, Any]]:
+    """Ranks a text-image model's output for one row. A branch that had no input has no score."""
+    results = ranked(head, head_scores(config, all_logits)[head.name][0], top_k)
+    weights = branch_weights[0, trained_heads(config).index(head) if head.span else 0].tolist()
+    for branch, scores, weight in zip(BRANCHES, head_scores(config, branch_logits[0])[head.name], weights, strict=True):
+        for result in results:
+            result[f"{branch}_score"] = scores[head.classes.index(result["label"])].item() if weight else None
+            result[f"{branch}_weight"] = weight
+    return results

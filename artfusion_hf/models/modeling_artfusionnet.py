@@ -2,20 +2,18 @@
 
 import os
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
-from transformers import PreTrainedModel
-from transformers.dynamic_module_utils import custom_object_save
 from transformers.utils import IMAGE_PROCESSOR_NAME, can_return_tuple
 
 from .backbones import ArtFusionNetBackbones, Attentions, Features
 from .configuration_artfusionnet import ArtFusionNetConfig
 from .fusion import FUSIONS, Fused
 from .global_branch import EncoderSummary, TokenTransformer
-from .heads import MULTI_LABEL, trained_heads
+from .heads import first_label_loss, trained_heads
 from .image_processing_artfusionnet import ArtFusionNetImageProcessor
 from .label_prior import LabelPrior
 from .local_branch import LocalBranch
@@ -23,15 +21,13 @@ from .outputs_artfusionnet import ArtFusionNetClassifierOutput, ArtFusionNetMode
 from .pipeline_artfusionnet import ArtFusionNetPipeline
 from .pretrained_backbones import load_backbones
 from .projection import FaintLinear
+from .standalone import StandaloneModel
 
 
-class ArtFusionNetPreTrainedModel(PreTrainedModel):
+class ArtFusionNetPreTrainedModel(StandaloneModel):
     config_class = ArtFusionNetConfig
     base_model_prefix = "artfusionnet"
-    main_input_name = "pixel_values"
     input_modalities = ("image",)
-    accepts_loss_kwargs = False
-    _supports_sdpa = True
     _no_split_modules: ClassVar = ["LocalScale", "PreNormLayer"]
 
     @classmethod
@@ -39,29 +35,17 @@ class ArtFusionNetPreTrainedModel(PreTrainedModel):
         """Builds a model with pretrained backbones from the Hub, and everything else untrained."""
         return cls(config, load_backbones(config))
 
-    def _init_weights(self, module: nn.Module) -> None:
-        for method in ("reset_parameters", "_reset_parameters", "init_non_persistent_buffers"):
-            if hasattr(module, method):
-                getattr(module, method)()
+    def _remote_classes(self) -> dict[str, type]:
+        return {
+            "AutoConfig": ArtFusionNetConfig,
+            "AutoModel": ArtFusionNetModel,
+            "AutoModelForImageClassification": ArtFusionNetForImageClassification,
+            "pipeline": ArtFusionNetPipeline,
+        }
 
-    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
-        """Also writes the code and a processor, so that the folder loads where this package is not installed."""
-        self.config.auto_map = {
-            "AutoConfig": _reference(ArtFusionNetConfig),
-            "AutoModel": _reference(ArtFusionNetModel),
-            "AutoModelForImageClassification": _reference(ArtFusionNetForImageClassification),
-        }
-        self.config.custom_pipelines = {
-            "image-classification": {
-                "impl": _reference(ArtFusionNetPipeline),
-                "pt": ["AutoModelForImageClassification"],
-            }
-        }
-        super().save_pretrained(save_directory, *args, **kwargs)
-        if self.should_save_on_this_rank(kwargs.get("is_main_process", True)):
-            custom_object_save(self, save_directory)
-            if not Path(save_directory, IMAGE_PROCESSOR_NAME).exists():
-                ArtFusionNetImageProcessor.from_config(self.config).save_pretrained(save_directory)
+    def _save_processor(self, folder: str | os.PathLike[str]) -> None:
+        if not Path(folder, IMAGE_PROCESSOR_NAME).exists():
+            ArtFusionNetImageProcessor.from_config(self.config).save_pretrained(folder)
 
 
 class ArtFusionNetModel(ArtFusionNetPreTrainedModel):
@@ -132,6 +116,10 @@ class ArtFusionNetForImageClassification(ArtFusionNetPreTrainedModel):
         self.label_prior = LabelPrior(config, classes) if config.use_label_prior else None
         self.post_init()
 
+    @property
+    def backbones(self) -> ArtFusionNetBackbones:
+        return self.artfusionnet.backbones
+
     @can_return_tuple
     def forward(
         self,
@@ -150,19 +138,10 @@ class ArtFusionNetForImageClassification(ArtFusionNetPreTrainedModel):
             all_logits = all_logits + self.label_prior(features["pooled"])
         logits = all_logits[:, : self.config.num_labels]
         return ArtFusionNetClassifierOutput(
-            loss=None if labels is None else self._loss(logits, labels),
+            loss=None if labels is None else first_label_loss(self.config, logits, labels),
             logits=logits,
             embedding=output.pooler_output,
             fusion_weights=output.fusion_weights,
             all_logits=all_logits,
             attentions=attentions or output.attentions,
         )
-
-    def _loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        if self.config.problem_type == MULTI_LABEL:
-            return functional.binary_cross_entropy_with_logits(logits, labels.to(logits.dtype))
-        return functional.cross_entropy(logits, labels)
-
-
-def _reference(cls: type) -> str:
-    return f"{cls.__module__.rpartition('.')[2]}.{cls.__name__}"

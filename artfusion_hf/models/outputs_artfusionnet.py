@@ -33,3 +33,19 @@ class ArtFusionNetClassifierOutput(ModelOutput):
     fusion_weights: Tensor | None = None
     all_logits: Tensor | None = None
     attentions: tuple[Tensor, ...] | None = None
+
+
+@dataclass
+class ArtFusionNetMultimodalOutput(ModelOutput):
+    """
+    Args:
+        logits, all_logits: The fused answer, for the first label and for all of them.
+        branch_logits: (batch, 2, classes): `all_logits` of the image branch and of the text branch.
+        branch_weights: (batch, labels, 2): their shares of the decision. A branch that had no input has none.
+    """
+
+    loss: Tensor | None = None
+    logits: Tensor | None = None
+    all_logits: Tensor | None = None
+    branch_logits: Tensor | None = None
+    branch_weights: Tensor | None = None

@@ -4,22 +4,25 @@ from typing import Any
 
 from transformers import BatchFeature, ImageClassificationPipeline
 
-from .heads import all_heads, head_scores, ranked
+from .heads import find_head, head_scores, ranked
+
+IMAGES_ONLY = "This model reads images only, so it cannot use text. Use one that was trained with --text."
 
 
 class ArtFusionNetPipeline(ImageClassificationPipeline):
     """`label="genre"` asks for another of the model's outputs than the first."""
 
     def _sanitize_parameters(self, label: str | None = None, **kwargs: Any) -> tuple[dict[str, Any], ...]:
+        if kwargs.pop("text", None) is not None:
+            raise ValueError(IMAGES_ONLY)
         preprocess, forward, postprocess = super()._sanitize_parameters(**kwargs)
         if label is not None:
-            heads = {head.name.casefold(): head for head in all_heads(self.model.config)}
-            if label.casefold() not in heads:
-                raise ValueError(f"This model has no output {label!r}. Choose from: {', '.join(heads)}.")
-            postprocess["head"] = heads[label.casefold()]
+            postprocess["head"] = find_head(self.model.config, label)
         return preprocess, forward, postprocess
 
     def preprocess(self, image: Any, timeout: float | None = None) -> BatchFeature:
+        if isinstance(image, dict) and "text" in image:
+            raise ValueError(IMAGES_ONLY)
         # The stock pipeline opens the file itself, and loses colour profiles and 16-bit greys on the way.
         return self.image_processor(image, return_tensors="pt", timeout=timeout).to(self.dtype)
 

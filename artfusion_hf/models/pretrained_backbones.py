@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
-from transformers import AutoModel
+from transformers import AutoModel, PreTrainedConfig, PreTrainedModel
 from transformers.utils import logging as transformers_logging
 
 from .backbones import ArtFusionNetBackbones, create_cnn, encoder_options
 from .configuration_artfusionnet import ArtFusionNetConfig
+from .failures import first_line
 
 
 class BackboneUnavailableError(OSError):
@@ -22,17 +23,15 @@ def load_backbones(config: ArtFusionNetConfig) -> ArtFusionNetBackbones:
         with fetching(f"timm/{config.cnn_name}"):
             cnn = create_cnn(config, pretrained=True)
     if config.has_encoder and config.encoder_name:
-        with fetching(config.encoder_name):
-            encoder = AutoModel.from_pretrained(
-                config.encoder_name,
-                config=config.encoder_config,
-                revision=config.encoder_revision,
-                dtype=torch.float32,
-                use_safetensors=True,
-                **encoder_options(config),
-            )
+        encoder = load_encoder(config.encoder_name, config.encoder_revision, config.encoder_config)
         config.encoder_config = encoder.config
     return ArtFusionNetBackbones(config, cnn, encoder)
+
+
+def load_encoder(name: str, revision: str | None, config: PreTrainedConfig) -> PreTrainedModel:
+    with fetching(name):
+        options = {"dtype": torch.float32, "use_safetensors": True, **encoder_options(config)}
+        return AutoModel.from_pretrained(name, config=config, revision=revision, **options)
 
 
 @contextmanager
@@ -45,10 +44,9 @@ def fetching(name: str) -> Iterator[None]:
             logger.setLevel(logging.ERROR)
         yield
     except Exception as error:  # timm, transformers and the HTTP client each raise their own.
-        reason = str(error).strip().partition("\n")[0]
         raise BackboneUnavailableError(
             f"The pretrained backbone {name} could not be downloaded or opened. It comes from huggingface.co on "
-            f"first use, and from the local cache after that. The cause: {reason}"
+            f"first use, and from the local cache after that. The cause: {first_line(error)}"
         ) from error
     finally:
         for logger, level in zip(loggers, levels, strict=True):

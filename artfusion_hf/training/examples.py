@@ -69,9 +69,23 @@ class Examples:
     def part(self, split: str, head: Head | None = None) -> "Examples":
         """The rows of a split, or only those of them that have the head's label."""
         kept = (self.rows["split"] == split).to_numpy()
-        if head is not None:
-            kept = kept & self.truth[:, head.span].any(axis=1)
+        return self.where(kept if head is None else kept & self.truth[:, head.span].any(axis=1))
+
+    def where(self, kept: np.ndarray) -> "Examples":
         return Examples(self.corpus, self.heads, self.rows[kept], self.truth[kept])
+
+    def having(self, column: str, what: str) -> "Examples":
+        """The rows that one branch of a text-image model can learn from."""
+        examples = self.where(self.rows[column].notna().to_numpy())
+        for split in ("train", "validation"):
+            if not examples.part(split, self.heads[0]).size:
+                raise UserError(f"No labelled row of the {split} part has {what}.")
+        return examples
+
+    @property
+    def counts(self) -> np.ndarray:
+        """The rows of each class, but at least one: a branch may have met none."""
+        return self.truth.sum(axis=0).clip(1)
 
     @property
     def size(self) -> int:
@@ -89,7 +103,7 @@ class Examples:
     def class_weights(self, recipe: Recipe) -> torch.Tensor:
         """Rare classes count for more. Each head's weights average one over the rows that have its label."""
         rows, classes = self.truth.nonzero()
-        counts, mass = self.truth.sum(axis=0), np.bincount(classes, self.row_weights(recipe)[rows])
+        counts, mass = self.counts, np.bincount(classes, self.row_weights(recipe)[rows], self.truth.shape[1]).clip(1e-6)
         weights = counts**-recipe.class_balance
         for head in self.heads:
             weights[head.span] *= counts[head.span].sum() / (weights[head.span] @ mass[head.span])

@@ -16,6 +16,7 @@ from transformers import TrainerState, set_seed
 from ..auto import ArtFusionNetForImageClassification, ArtFusionNetImageProcessor
 from ..errors import logger
 from ..inference.runtime import Runtime
+from ..inference.text_reader import TextReader
 from .allocator import keeping_freed_memory
 from .batches import Collator
 from .calibration import calibrate
@@ -37,9 +38,18 @@ _PRIOR_SAMPLE = 2048
 class Fitting:
     """`work` holds the checkpoints, from which the same calls resume."""
 
-    def __init__(self, model: ArtFusionNetForImageClassification, examples: Examples, work: Path, logs: Path) -> None:
+    def __init__(
+        self,
+        model: ArtFusionNetForImageClassification,
+        examples: Examples,
+        work: Path,
+        logs: Path,
+        processor: ArtFusionNetImageProcessor | None = None,
+    ) -> None:
         self.model, self.examples, self.work, self.logs = model.eval(), examples, work, logs
-        self.processor = ArtFusionNetImageProcessor.from_config(model.config)
+        self.processor = processor or ArtFusionNetImageProcessor.from_config(model.config)
+        self.reader: TextReader | None = None
+        self._frozen: tuple[Runtime, FeatureCache] | None = None
         self.record: dict[str, Any] = {"tuned_backbones": False, "images_cached": 0, "caching_seconds": 0.0}
 
     def run(self, recipe: Recipe) -> None:
@@ -58,15 +68,19 @@ class Fitting:
         self._start_from_names(recipe)
         if recipe.warm_start:
             self._supervised_stage("warm-start", first, train)
-        state = self._supervised_stage("main", recipe, train)
+        self._finish(self._supervised_stage("main", recipe, train), recipe)
+
+    def _finish(self, state: TrainerState, recipe: Recipe) -> None:
         self.record |= {"best_epoch": best_epoch(state, recipe), "history": epochs_of(state), "calibration": {}}
         if recipe.calibrate:
             validation = self.examples.part("validation")
-            logits, counts = self.logits(validation.rows).numpy(), train.truth.sum(axis=0)
+            logits, counts = self.logits(validation.rows).numpy(), self.examples.part("train").counts
             for head in self.examples.heads:
                 self.record["calibration"][head.name] = calibrate(self.model, head, logits, validation.truth, counts)
 
     def logits(self, rows: pd.DataFrame) -> torch.Tensor:
+        if rows.empty:
+            return torch.empty(0, self.model.classifier.out_features)
         cache, digests = self._cached(rows), list(rows["digest"])
         batches = (cache.read(digests[start : start + 128]) for start in range(0, len(digests), 128))
         with torch.no_grad():
@@ -75,8 +89,10 @@ class Fitting:
 
     def _cached(self, rows: pd.DataFrame, views: int = 1) -> FeatureCache:
         started = time.monotonic()
-        runtime = Runtime(self.model, self.processor)
-        cache = FeatureCache(runtime, self.work / "features" if self.record["tuned_backbones"] else None)
+        if self._frozen is None:
+            runtime, is_tuned = Runtime(self.model, self.processor), self.record["tuned_backbones"]
+            self._frozen = runtime, FeatureCache(runtime, self.work / "features" if is_tuned else None)
+        runtime, cache = self._frozen
         self.record["images_cached"] += sum(cache.fill(runtime, rows, view) for view in range(views))
         self.record["caching_seconds"] += time.monotonic() - started
         return cache
@@ -112,7 +128,7 @@ class Fitting:
         cache: FeatureCache | None = None,
     ) -> TrainerState:
         """Trains a copy, which Trainer is free to wrap and shard, and then loads the best epoch into the model."""
-        recipe, backbones = objective.recipe, self.model.artfusionnet.backbones
+        recipe, backbones = objective.recipe, self.model.backbones
         trainee = copy.deepcopy(self.model, {id(backbones): nn.Identity()} if cache else None)
         # FSDP wraps these classes, and refuses any that it cannot find.
         trainee._no_split_modules = trainee._no_split_modules & {type(part).__name__ for part in trainee.modules()}
@@ -123,7 +139,7 @@ class Fitting:
         checkpoints = Checkpoints(self.work / name, roles)
         state = checkpoints.state()
         if state is None or not is_finished(state, recipe):
-            collator = Collator(recipe, self.model.classifier.out_features, self.processor, cache, not objective.heads)
+            collator = self._collator(objective, cache)
             trainer = ArtFusionTrainer(trainee, roles, objective, collator, train, validation, checkpoints, self.logs)
             if state is not None:
                 logger.info("Resuming after epoch %d", round(state.epoch))
@@ -135,5 +151,10 @@ class Fitting:
         load_weights(checkpoints.path(best_epoch(state, recipe)), self.model)
         merge_adapters(self.model)
         self.model.requires_grad_(True)
-        self.record["tuned_backbones"] |= bool(recipe.unfreeze)
+        if recipe.unfreeze:
+            self.record["tuned_backbones"], self._frozen = True, None
         return state
+
+    def _collator(self, objective: Objective, cache: FeatureCache | None) -> Collator:
+        classes = self.model.classifier.out_features
+        return Collator(objective.recipe, classes, self.processor, cache, in_pairs=not objective.heads)

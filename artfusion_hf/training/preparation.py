@@ -4,17 +4,29 @@ import os
 from pathlib import Path
 
 import torch
-from transformers import set_seed
+from transformers import MODEL_FOR_MASKED_LM_MAPPING, AutoConfig, set_seed
 
-from ..auto import ArtFusionNetConfig, ArtFusionNetForImageClassification
+from ..auto import (
+    ArtFusionNetConfig,
+    ArtFusionNetForImageClassification,
+    ArtFusionNetForMultimodalClassification,
+    ArtFusionNetMultimodalConfig,
+)
 from ..data.corpus import Corpus
 from ..data.roll_ups import read_roll_up
 from ..errors import UserError
 from ..models.heads import trained_heads
+from ..models.modeling_multimodal import ArtFusionNetTextBranch
+from ..models.pretrained_backbones import fetching
 from . import processes
 from .examples import Examples, label_settings
 from .label_names import has_text_tower
-from .recipe import Recipe
+from .recipe import Recipe, Text
+
+TEXT_ENCODERS = {
+    "english": ("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"),
+    "multilingual": ("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", None),
+}
 
 
 def prepare(
@@ -25,6 +37,30 @@ def prepare(
     examples = Examples.choose(corpus, trained_heads(config))
     recipe = recipe.sized_for(examples.part("train").size, config.num_labels)
     return _create_model(recipe, config), examples, recipe
+
+
+def add_text_branch(
+    image_model: ArtFusionNetForImageClassification, corpus: Corpus, recipe: Recipe
+) -> ArtFusionNetForMultimodalClassification:
+    text = recipe.text or Text()
+    name, revision = TEXT_ENCODERS.get(text.encoder, (text.encoder, None))
+    if unknown := set(text.model) - set(ArtFusionNetMultimodalConfig.__annotations__):
+        raise UserError(f"The recipe's text model has no field {min(unknown)}.")
+    with fetching(name):
+        encoder_config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
+    if encoder_config.is_encoder_decoder or type(encoder_config) not in MODEL_FOR_MASKED_LM_MAPPING:
+        raise UserError(f"{name} is not a text encoder of BERT's kind.")
+    settings = {"text_encoder_name": name, "text_encoder_revision": revision, "text_encoder_config": encoder_config}
+    try:
+        config = ArtFusionNetMultimodalConfig(
+            image_config=image_model.config, text_columns=corpus.text_columns, **settings | text.model
+        )
+    except Exception as error:  # The config's own checks and its type checks raise different errors.
+        raise UserError(f"The recipe's text model is not valid: {error}") from error
+    config.text_window = min(config.text_window, encoder_config.max_position_embeddings - 2)  # RoBERTa reserves two.
+    set_seed(recipe.seed)
+    branch = ArtFusionNetTextBranch.from_backbones(config) if recipe.pretrained else ArtFusionNetTextBranch(config)
+    return ArtFusionNetForMultimodalClassification(config, image_model, branch).to(processes.device())
 
 
 def _configure(recipe: Recipe, corpus: Corpus, roll_up: str | os.PathLike[str] | None) -> ArtFusionNetConfig:

@@ -1,4 +1,4 @@
-"""The settings of a training run. docs/training.md explains each."""
+"""The settings of a training run. docs/recipes.md explains each."""
 
 import math
 import os
@@ -34,6 +34,14 @@ class SelfSupervised(Settings):
     unfreeze: Share = 0.3
 
 
+class Text(Settings):
+    encoder: str = "english"
+    model: dict[str, Any] = {}
+    epochs: Count | None = None
+    learning_rate: Rate | None = None
+    weight_decay: Weight | None = None
+
+
 class Recipe(Settings):
     """Settings left as `None` follow the model and the size of the corpus."""
 
@@ -42,6 +50,7 @@ class Recipe(Settings):
     model: dict[str, Any] = {}
     pretrained: bool = True
     seed: int = Field(0, ge=0, lt=2**32)
+    text: Text | None = None
 
     epochs: Count | None = None
     batch_size: Count | None = None
@@ -168,6 +177,17 @@ class Recipe(Settings):
         """The default run on frozen backbones, so that a random head does not disturb them later."""
         kept = {"preset", "seed", "cached_views", "artist_balance", "class_balance", "extra_label_weight", "report_to"}
         return Recipe(**self.model_dump(include=kept | {"contrastive"}), few_shot=self.few_shot or None)
+
+    def text_stage(self, architecture: str, texts: int) -> "Recipe":
+        """With a frozen encoder the text branch is a linear model, which needs few steps and a strong decay."""
+        kept = {"seed", "artist_balance", "class_balance", "logit_adjustment", "extra_label_weight", "calibrate"}
+        given = (self.text or Text()).model_dump(exclude={"encoder", "model"}, exclude_none=True)
+        defaults: dict[str, Any] = {"few_shot": True}
+        if architecture == "textcnn":
+            defaults = {"few_shot": False, "batch_size": 32, "learning_rate": 1e-3, "weight_decay": 0.05, "epochs": 20}
+        return Recipe(**self.model_dump(include=kept | {"report_to"}) | defaults | given, contrastive=0).sized_for(
+            texts
+        )
 
     def self_supervised_stage(self) -> "Recipe":
         assert self.self_supervised is not None

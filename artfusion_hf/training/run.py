@@ -4,18 +4,20 @@ import hashlib
 import logging
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
+from transformers import PreTrainedConfig, PreTrainedModel
 
-from ..auto import ArtFusionNetConfig
 from ..data.loading import read_corpus
 from ..data.options import CorpusOptions
 from ..data.sources import Source, source_name
-from ..errors import announce, logger
+from ..errors import UserError, announce, logger
 from ..evaluation.report import Scored, write_reports
+from ..evaluation.scoring import score_labels
 from ..hub.cards import model_card
 from ..inference.provenance import RUN_FILE, RUN_FORMAT_VERSION, SPLITS_FILE
 from ..models.heads import all_heads, head_scores
@@ -23,8 +25,9 @@ from ..outputs import check_output, open_text, staged, write_csv, write_json
 from . import processes
 from .examples import Examples
 from .fitting import Fitting
-from .preparation import prepare
-from .recipe import Recipe
+from .preparation import add_text_branch, prepare
+from .recipe import Recipe, Text
+from .text_fitting import MultimodalFitting
 
 WORK_FOLDER = ".artfusion-training"
 
@@ -38,78 +41,101 @@ def train(
     seed: int | None = None,
     roll_up: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
+    text_encoder: str | None = None,
     **options: Any,
 ) -> dict[str, Any] | None:
     """Writes a model folder to `output` and returns its held-out metrics. `options` are those of `load_corpus`.
 
-    An interrupted run resumes when it is called again. Of several processes, all but the first return `None`.
+    With `text=` columns the model reads text too. An interrupted run resumes when it is called again. Of several
+    processes, all but the first return `None`.
     """
-    started, output = time.monotonic(), Path(output)
-    processes.join()
-    if processes.rank():
-        logger.setLevel(logging.ERROR)
-    check_output(output, overwrite or (output / WORK_FOLDER).is_dir(), as_folder=True)
+    run = TrainingRun(source, Path(output), overwrite)
     recipe = Recipe.load(recipe, preset=preset, epochs=epochs, seed=seed)
-    corpus = read_corpus(source, CorpusOptions(seed=recipe.seed, **options))
+    corpus_options = CorpusOptions(seed=recipe.seed, **options)
+    if text_encoder:
+        recipe = Recipe.load(recipe, text=(recipe.text or Text()).model_copy(update={"encoder": text_encoder}))
+    if recipe.text and not corpus_options.texts:
+        raise UserError("These settings are for a model that reads text. Name its columns with --text.")
+    corpus = read_corpus(source, corpus_options)
     model, examples, recipe = prepare(corpus, recipe, roll_up)
-    config = model.config
-    announce(corpus.skipped)
-    sizes = {split: size for split in corpus.split_names() if (size := examples.part(split).size)}
-    counts = ", ".join(f"{size} {split}" for split, size in sizes.items())
-    logger.info("Learning %s. Images: %s. Split method: %s.", " and ".join(corpus.labels), counts, corpus.split_method)
-
-    work = output / WORK_FOLDER / _run_key(recipe, config, examples)
-    work.mkdir(parents=True, exist_ok=True)
-    fitting = Fitting(model, examples, work, output / "logs" if recipe.report_to else work)
-    fitting.run(recipe)
-    split = "test" if examples.part("test", examples.heads[0]).size else "validation"
-    labels = _score(fitting, split)
-    processes.wait()
-    if processes.rank():
-        return None
-
-    context = {"model": output.resolve().name, "data": source_name(source), "label": corpus.label}
-    context |= {"split": split, "split_method": corpus.split_method}
-    run = {
-        "format_version": RUN_FORMAT_VERSION,
-        **context,
-        "splits": sizes,
-        "pretrained": recipe.pretrained,
-        "seconds": time.monotonic() - started,
-        **_hardware(),
-        **fitting.record,
-    }
-    with staged(output, inside=work) as folder:
-        metrics = write_reports(folder, labels, context, run)
-        model.save_pretrained(folder)
-        recipe.save(folder)
-        write_json(folder / RUN_FILE, run)
-        with open_text(folder / SPLITS_FILE) as stream:
-            write_csv(stream, [("file", "digest", "split"), *examples.rows[["file", "digest", "split"]].to_numpy()])
-        model_card(config, run, metrics).save(folder / "README.md")
-    with TemporaryDirectory(prefix=".", dir=output) as discarded:  # Half-deleted checkpoints must not be resumed.
-        (output / WORK_FOLDER).rename(Path(discarded, "work"))
-    return metrics
+    if corpus.text_columns:
+        return run.complete(add_text_branch(model, corpus, recipe), examples, recipe, MultimodalFitting)
+    return run.complete(model, examples, recipe, Fitting)
 
 
-def _run_key(recipe: Recipe, config: ArtFusionNetConfig, examples: Examples) -> str:
+class TrainingRun:
+    """Claims the output folder before any work is done, and fills it at the end."""
+
+    def __init__(self, source: Source, output: Path, overwrite: bool) -> None:
+        self.source, self.output, self.started = source, output, time.monotonic()
+        processes.join()
+        if processes.rank():
+            logger.setLevel(logging.ERROR)
+        check_output(output, overwrite or (output / WORK_FOLDER).is_dir(), as_folder=True)
+
+    def complete(
+        self, model: PreTrainedModel, examples: Examples, recipe: Recipe, fitter: Callable[..., Fitting]
+    ) -> dict[str, Any] | None:
+        """`fitter` takes the arguments of `Fitting`."""
+        corpus, config, output = examples.corpus, model.config, self.output
+        announce(corpus.skipped)
+        sizes = {split: size for split in corpus.split_names() if (size := examples.part(split).size)}
+        counts = ", ".join(f"{size} {split}" for split, size in sizes.items())
+        logger.info(
+            "Learning %s. Images: %s. Split method: %s.", " and ".join(corpus.labels), counts, corpus.split_method
+        )
+
+        work = output / WORK_FOLDER / _run_key(recipe, config, examples)
+        work.mkdir(parents=True, exist_ok=True)
+        fitting = fitter(model, examples, work, output / "logs" if recipe.report_to else work)
+        fitting.run(recipe)
+        split = "test" if examples.part("test", examples.heads[0]).size else "validation"
+        labels = _score(fitting, examples.part(split))
+        processes.wait()
+        if processes.rank():
+            return None
+
+        context = {"model": output.resolve().name, "data": source_name(self.source), "label": corpus.label}
+        context |= {"split": split, "split_method": corpus.split_method}
+        run = {
+            "format_version": RUN_FORMAT_VERSION,
+            **context,
+            "splits": sizes,
+            "pretrained": recipe.pretrained,
+            "seconds": time.monotonic() - self.started,
+            **_hardware(),
+            **fitting.record,
+        }
+        with staged(output, inside=work) as folder:
+            metrics = write_reports(folder, labels, context, run, fitting.model)
+            model.save_pretrained(folder)
+            recipe.save(folder)
+            write_json(folder / RUN_FILE, run)
+            with open_text(folder / SPLITS_FILE) as stream:
+                write_csv(stream, [("file", "digest", "split"), *examples.rows[["file", "digest", "split"]].to_numpy()])
+            model_card(fitting.model.config, run, metrics).save(folder / "README.md")
+        with TemporaryDirectory(prefix=".", dir=output) as discarded:  # Half-deleted checkpoints must not be resumed.
+            (output / WORK_FOLDER).rename(Path(discarded, "work"))
+        return metrics
+
+
+def _run_key(recipe: Recipe, config: PreTrainedConfig, examples: Examples) -> str:
     """Checkpoints are resumed only by a run with the same settings, images, labels and splits."""
-    rows = examples.rows[["digest", "split", *examples.corpus.labels, *examples.corpus.group_columns]]
+    corpus = examples.corpus
+    rows = examples.rows[["digest", "split", *corpus.labels, *corpus.group_columns, *corpus.text_columns]]
     described = recipe.model_dump_json() + config.to_json_string() + rows.to_csv(index=False)
     return hashlib.sha256(described.encode()).hexdigest()[:16]
 
 
-def _score(fitting: Fitting, split: str) -> list[Scored]:
-    corpus, config = fitting.examples.corpus, fitting.model.config
-    rows = fitting.examples.part(split).rows
-    rows = rows.assign(leaked=corpus.leaks())
-    scores = head_scores(config, fitting.logits(rows))
+def _score(fitting: Fitting, held_out: Examples) -> list[Scored]:
+    corpus, config = held_out.corpus, fitting.model.config
+    rows, heads = held_out.rows.assign(leaked=corpus.leaks()), {head.name: head for head in all_heads(config)}
+    logits = torch.full(held_out.truth.shape, torch.nan)
+    logits[rows["image"].notna().tolist()] = fitting.logits(rows.dropna(subset="image"))
     for name, groups in config.roll_ups.items():
-        styles = {artist: tuple(names) for artist, names in groups.items() if names}
-        is_single = all(len(names) == 1 for names in styles.values())
-        values = corpus.rows[config.label_name].map(styles)
-        corpus.rows[name] = rows[name] = values.str[0] if is_single else values
-    labels = [Scored.matching(corpus, head.name, head, rows, scores[head.name].numpy()) for head in all_heads(config)]
+        values = corpus.rows[config.label_name].map({artist: tuple(names) for artist, names in groups.items() if names})
+        corpus.rows[name] = rows[name] = values if heads[name].is_multi_label else values.str[0]
+    labels = score_labels(corpus, rows, heads, head_scores(config, logits), fitting.reader)
     return [scored for scored in labels if len(scored.rows)]
 
 

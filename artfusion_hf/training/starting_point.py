@@ -16,7 +16,7 @@ def start_from_frequencies(model: ArtFusionNetForImageClassification, train: Exa
     """Logit adjustment: the bias accounts for how common each class is, which leaves the weights to tell them apart."""
     for head in train.heads:
         truth = train.truth[:, head.span]
-        shares = truth.sum(axis=0) / (truth.any(axis=1).sum() + 1)
+        shares = train.counts[head.span] / (truth.any(axis=1).sum().clip(1) + 1)
         odds = shares / (1 - shares) if head.is_multi_label else shares / shares.mean()
         model.classifier.bias[head.span] = torch.tensor(strength * np.log(odds), dtype=torch.float32)
 

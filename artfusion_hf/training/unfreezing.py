@@ -10,9 +10,9 @@ from torch.nn.utils import parametrize
 
 from ..auto import ArtFusionNetForImageClassification
 from ..errors import UserError
+from ..inference.trained_state import in_backbones
 from .recipe import Recipe
 
-_BACKBONES = "artfusionnet.backbones."
 _BLOCK = re.compile(r"(.*?(?:^|\.)\d+(?:\.\d+)*)\.|([^.]+)")
 
 
@@ -37,7 +37,7 @@ class LowRank(nn.Module):
 def assign_roles(model: ArtFusionNetForImageClassification, recipe: Recipe) -> dict[str, Role]:
     """Adds any adapters, freezes what never learns, and returns the role of each parameter that does, by name."""
     assert recipe.learning_rate is not None
-    roles = {name: Role(1, recipe.learning_rate) for name, _ in model.named_parameters() if _BACKBONES not in name}
+    roles = {name: Role(1, recipe.learning_rate) for name, _ in model.named_parameters() if not in_backbones(name)}
     for name, role in list(_unfrozen(model, recipe)):
         module = model.get_submodule(name.rpartition(".")[0])
         if not recipe.lora_rank:
@@ -46,7 +46,7 @@ def assign_roles(model: ArtFusionNetForImageClassification, recipe: Recipe) -> d
             parametrize.register_parametrization(module, "weight", LowRank(module.weight, recipe.lora_rank))
             stem = f"{name.removesuffix('.weight')}.parametrizations.weight.0"
             roles |= {f"{stem}.up": role, f"{stem}.down": role}
-    if any(recipe.unfreeze.values()) and not any(_BACKBONES in name for name in roles):
+    if any(recipe.unfreeze.values()) and not any(map(in_backbones, roles)):
         raise UserError("The recipe unfreezes nothing: check tune, and that lora_rank has linear layers to adapt.")
     for name, parameter in model.named_parameters():
         parameter.requires_grad_(name in roles)
@@ -56,7 +56,7 @@ def assign_roles(model: ArtFusionNetForImageClassification, recipe: Recipe) -> d
 def _unfrozen(model: ArtFusionNetForImageClassification, recipe: Recipe) -> Iterator[tuple[str, Role]]:
     """A backbone's blocks open from its output toward its input, each learning more slowly than the one above."""
     for part in recipe.tune if recipe.unfreeze else ():
-        prefix = f"{_BACKBONES}{part}."
+        prefix = f"artfusionnet.backbones.{part}."
         blocks: dict[str, list[str]] = {}
         for name in (name for name, _ in model.named_parameters() if name.startswith(prefix)):
             blocks.setdefault(_BLOCK.findall(name.removeprefix(prefix))[0], []).append(name)

@@ -20,7 +20,7 @@ from ..cache import store_image
 from ..columns import IMAGE, SPLIT, NoImageColumn, find_column, usual_columns
 from ..files import Folder
 from ..labels import split_in_name
-from ..listing import Listing, merge
+from ..listing import Listing, entry_name, merge
 from ..options import CorpusOptions
 from ..tables import clean_cell
 
@@ -98,7 +98,7 @@ def _read_records(
         for number, record in enumerate(progress(records, f"Reading {name}"), start=1):
             row = {column: _as_text(record[column], class_names.get(column)) for column in kept}
             path, file = _store(record[image], folder)
-            yield row | {"image": path, "file": row.get("file") or file or f"{name}, entry {number}"}
+            yield row | {"image": path, "file": row.get("file") or file or entry_name(name, number)}
 
     table = pd.DataFrame(rows(), columns=list(dict.fromkeys(["image", "file", *kept])), dtype=object)
     if split and not usual_columns(table, SPLIT):

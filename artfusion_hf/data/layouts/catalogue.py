@@ -9,19 +9,23 @@ from ...models.image_sources import is_url
 from ..columns import IMAGE, LABEL, SPLIT, NoImageColumn, find_column, usual_columns
 from ..files import Folder, is_image
 from ..labels import split_in_name
-from ..listing import Listing, display_name
+from ..listing import Listing, display_name, entry_name
 from ..options import CorpusOptions
 from ..tables import read_table
 from .folders import columns_from_folders
 
 
-def read_catalogue(table: Path, options: CorpusOptions, folder: Folder | None = None) -> Listing:
+def read_catalogue(
+    table: Path, options: CorpusOptions, folder: Folder | None = None, needs_images: bool = True
+) -> Listing:
     """The images are looked for under the table's own folder, and then anywhere in `folder`."""
     is_semart = table.name.lower().startswith("semart_")
     rows = read_table(table, options.named_columns, ["utf_8", "latin_1"] if is_semart else None)
     column = _image_column(rows, options.image_column)
     if column is None:
-        raise NoImageColumn(table, rows.columns)
+        if needs_images or not usual_columns(rows, (tuple(options.texts),)):
+            raise NoImageColumn(table, rows.columns)
+        rows[column := "image"] = None
     beside = Folder(table.parent)
     places = [beside] if folder is None else [folder] if folder.root == beside.root else [beside, folder]
     named_split = split_in_name(table.stem)
@@ -33,7 +37,7 @@ def read_catalogue(table: Path, options: CorpusOptions, folder: Folder | None = 
 
     names = rows.pop(column).fillna("")
     paths = map(locate, names, rows[usual_columns(rows, SPLIT + LABEL)].fillna("").to_numpy().tolist())
-    files = [name or f"{table.name}, entry {index + 1}" for index, name in enumerate(names)]
+    files = [name or entry_name(table.name, index + 1) for index, name in enumerate(names)]
     rows = rows.rename(columns={"image": "image_", "file": "file_"})
     return Listing(rows.assign(image=pd.Series(paths, dtype=object), file=pd.Series(files, dtype=object)))
 

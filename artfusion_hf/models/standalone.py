@@ -1,0 +1,40 @@
+"""What both models share: how weights start, and saving a folder that loads where this package is not installed."""
+
+import os
+from typing import Any
+
+from torch import nn
+from transformers import PreTrainedModel
+from transformers.dynamic_module_utils import custom_object_save
+
+
+class StandaloneModel(PreTrainedModel):
+    main_input_name = "pixel_values"
+    accepts_loss_kwargs = False
+    _supports_sdpa = True
+
+    def _init_weights(self, module: nn.Module) -> None:
+        for method in ("reset_parameters", "_reset_parameters", "init_non_persistent_buffers"):
+            if hasattr(module, method):
+                getattr(module, method)()
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+        """Also writes the code and a processor."""
+        references = {name: _reference(cls) for name, cls in self._remote_classes().items()}
+        pipeline = {"impl": references.pop("pipeline"), "pt": ["AutoModelForImageClassification"]}
+        self.config.auto_map, self.config.custom_pipelines = references, {"image-classification": pipeline}
+        super().save_pretrained(save_directory, *args, **kwargs)
+        if self.should_save_on_this_rank(kwargs.get("is_main_process", True)):
+            custom_object_save(self, save_directory)
+            self._save_processor(save_directory)
+
+    def _remote_classes(self) -> dict[str, type]:
+        """Our class for each Auto class, and for `pipeline`."""
+        raise NotImplementedError
+
+    def _save_processor(self, folder: str | os.PathLike[str]) -> None:
+        raise NotImplementedError
+
+
+def _reference(cls: type) -> str:
+    return f"{cls.__module__.rpartition('.')[2]}.{cls.__name__}"
