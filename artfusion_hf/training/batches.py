@@ -49,12 +49,14 @@ class Collator:
     cache: FeatureCache | None
     in_pairs: bool = False
 
+    @property
+    def decodes(self) -> bool:
+        """Whether it has enough to do to be worth worker processes."""
+        return self.recipe.reads_pixels
+
     def __call__(self, rows: list[dict[str, Any]]) -> Batch:
         is_training = rows[0]["is_training"]
-        labels = torch.zeros(len(rows), self.classes)
-        for index, row in enumerate(rows):
-            labels[index, row["classes"]] = 1
-        batch = {"labels": labels, "weights": torch.tensor([row["weight"] for row in rows])}
+        batch = {"labels": label_table(rows, self.classes), "weights": torch.tensor([row["weight"] for row in rows])}
         if self.cache is not None:
             views = torch.randint(self.recipe.cached_views if is_training else 1, (len(rows),)).tolist()
             return batch | {"features": self.cache.read([row["digest"] for row in rows], views)}
@@ -72,6 +74,13 @@ class Collator:
 
     def _pixels(self, pictures: list[Any]) -> Tensor:
         return self.processor(pictures, return_tensors="pt")["pixel_values"]
+
+
+def label_table(rows: list[dict[str, Any]], classes: int) -> Tensor:
+    labels = torch.zeros(len(rows), classes)
+    for index, row in enumerate(rows):
+        labels[index, row["classes"]] = 1
+    return labels
 
 
 def mix(inputs: Batch, count: int, recipe: Recipe) -> tuple[Batch, float]:

@@ -49,6 +49,7 @@ class Fitting:
         self.model, self.examples, self.work, self.logs = model.eval(), examples, work, logs
         self.processor = processor or ArtFusionNetImageProcessor.from_config(model.config)
         self.reader: TextReader | None = None
+        self.also_seen: set[str] = set()  # The digests of images that reach the model other than as its examples.
         self._frozen: tuple[Runtime, FeatureCache] | None = None
         self.record: dict[str, Any] = {"tuned_backbones": False, "images_cached": 0, "caching_seconds": 0.0}
 

@@ -36,7 +36,7 @@ def prepare(
     config = _configure(recipe, corpus, roll_up)
     examples = Examples.choose(corpus, trained_heads(config))
     recipe = recipe.sized_for(examples.part("train").size, config.num_labels)
-    return _create_model(recipe, config), examples, recipe
+    return create_model(recipe, config), examples, recipe
 
 
 def add_text_branch(
@@ -73,7 +73,7 @@ def _configure(recipe: Recipe, corpus: Corpus, roll_up: str | os.PathLike[str] |
     return config
 
 
-def _create_model(recipe: Recipe, config: ArtFusionNetConfig) -> ArtFusionNetForImageClassification:
+def create_model(recipe: Recipe, config: ArtFusionNetConfig) -> ArtFusionNetForImageClassification:
     set_seed(recipe.seed)
     model_class = ArtFusionNetForImageClassification
     try:

@@ -112,7 +112,7 @@ class TrainingRun:
             recipe.save(folder)
             write_json(folder / RUN_FILE, run)
             with open_text(folder / SPLITS_FILE) as stream:
-                write_csv(stream, [("file", "digest", "split"), *examples.rows[["file", "digest", "split"]].to_numpy()])
+                write_csv(stream, [("file", "digest", "split"), *_splits(fitting)])
             model_card(fitting.model.config, run, metrics).save(folder / "README.md")
         with TemporaryDirectory(prefix=".", dir=output) as discarded:  # Half-deleted checkpoints must not be resumed.
             (output / WORK_FOLDER).rename(Path(discarded, "work"))
@@ -129,7 +129,8 @@ def _run_key(recipe: Recipe, config: PreTrainedConfig, examples: Examples) -> st
 
 def _score(fitting: Fitting, held_out: Examples) -> list[Scored]:
     corpus, config = held_out.corpus, fitting.model.config
-    rows, heads = held_out.rows.assign(leaked=corpus.leaks()), {head.name: head for head in all_heads(config)}
+    rows = held_out.rows.assign(leaked=corpus.leaks() | corpus.rows["digest"].isin(fitting.also_seen))
+    heads = {head.name: head for head in all_heads(config)}
     logits = torch.full(held_out.truth.shape, torch.nan)
     logits[rows["image"].notna().tolist()] = fitting.logits(rows.dropna(subset="image"))
     for name, groups in config.roll_ups.items():
@@ -137,6 +138,12 @@ def _score(fitting: Fitting, held_out: Examples) -> list[Scored]:
         corpus.rows[name] = rows[name] = values if heads[name].is_multi_label else values.str[0]
     labels = score_labels(corpus, rows, heads, head_scores(config, logits), fitting.reader)
     return [scored for scored in labels if len(scored.rows)]
+
+
+def _splits(fitting: Fitting) -> list[Any]:
+    rows = fitting.examples.rows[["file", "digest", "split"]]
+    listed = set(rows["digest"][rows["split"].isin({"train", "validation"})])
+    return [*rows.to_numpy(), *(("", digest, "train") for digest in sorted(fitting.also_seen - listed))]
 
 
 def _hardware() -> dict[str, Any]:

@@ -49,7 +49,7 @@ class ArtFusionTrainer(Trainer):
     ) -> None:
         self.network, self.roles, self.objective, self.checkpoints = model, roles, objective, checkpoints
         self.recipe = objective.recipe
-        arguments = _arguments(self.recipe, logs, validation is not None)
+        arguments = _arguments(self.recipe, logs, validation is not None, collator.decodes)
         step_size = arguments.train_batch_size * arguments.gradient_accumulation_steps * processes.count()
         self.sampler = EpochSampler(torch.tensor(train["chance"][:]), self.recipe, step_size)
         super().__init__(
@@ -120,14 +120,14 @@ class EpochStart(TrainerCallback):
             parameter.requires_grad_(name in self.roles and self.roles[name].first_epoch <= epoch)
 
 
-def _arguments(recipe: Recipe, logs: Path, validates: bool) -> TrainingArguments:
+def _arguments(recipe: Recipe, logs: Path, validates: bool, decodes: bool) -> TrainingArguments:
     assert recipe.batch_size is not None
     device = processes.device()
     precision = recipe.precision
     if precision == "auto":  # A head on cached features is too small to gain.
         precision = "bf16" if recipe.reads_pixels and fast_dtype(device) == torch.bfloat16 else "fp32"
     plateau = {"mode": "max" if recipe.select_by == "accuracy" else "min", "patience": recipe.plateau_patience}
-    readers = min(8, (os.cpu_count() or 1) // processes.count()) if recipe.reads_pixels and device.type == "cuda" else 0
+    readers = min(8, (os.cpu_count() or 1) // processes.count()) if decodes and device.type == "cuda" else 0
     batch_size = math.ceil(recipe.batch_size / (processes.count() * recipe.gradient_accumulation))
     arguments = TrainingArguments(
         output_dir=str(logs),
