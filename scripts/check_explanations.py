@@ -13,12 +13,12 @@ import numpy as np
 import torch
 from PIL import Image
 
-from artfusion_hf import load_model
 from artfusion_hf.data.loading import read_corpus
 from artfusion_hf.data.options import CorpusOptions
 from artfusion_hf.explain.explainer import Explainer
 from artfusion_hf.explain.faithfulness import mean_with_interval, shuffled_rows
 from artfusion_hf.explain.methods import METHODS
+from artfusion_hf.inference.loading import image_branch, load_model
 from artfusion_hf.inference.runtime import Runtime
 from artfusion_hf.outputs import write_json
 from artfusion_hf.workers import progress
@@ -69,10 +69,10 @@ def seconds(work: Callable[[], object], repeats: int) -> float:
 
 def cost(arguments: argparse.Namespace) -> dict[str, Any]:
     """On the CPU, from a decoded painting to its map or its logits, with the model loaded."""
-    model = load_model(arguments.model)
+    model = image_branch(load_model(arguments.model))
     explainer = Explainer(model)
     runtime, painting = Runtime(model, explainer.processor), explainer.read(arguments.image)
-    pixels = partial(explainer.processor, painting, return_tensors="pt")
+    pixels = partial(explainer.processor.preprocess, painting, return_tensors="pt")
     with torch.no_grad():
         times = {"forward pass": seconds(lambda: model(**pixels()), 9)}
     times["forward pass of predict"] = seconds(lambda: runtime.logits(runtime.features(**pixels())), 9)

@@ -9,6 +9,7 @@ from . import options
 from .explain import METHOD_NAMES
 
 
+@options.reads_corpus(without=("label", "text", "multi_label", "split_by"))
 def faithfulness(
     data: options.Data,
     output: options.OutputFolder,
@@ -18,19 +19,12 @@ def faithfulness(
     paintings: Annotated[int, typer.Option(min=1, help="How many to draw at random.")] = 100,
     steps: Annotated[int, typer.Option(min=2, max=100, help="In how many steps a painting is hidden.")] = 10,
     overwrite: options.Overwrite = False,
-    image_column: options.ImageColumn = None,
-    artist_column: options.ArtistColumn = None,
-    split_column: options.SplitColumn = None,
-    revision: options.Revision = None,
-    streaming: options.Streaming = False,
-    max_rows: options.MaxRows = None,
+    **corpus: Any,
 ) -> None:
     """Measure how far each method's maps can be believed, and write faithfulness.json."""
     from ..explain.faithfulness import RIVALS, measure_faithfulness
 
-    columns = {"image_column": image_column, "artist_column": artist_column, "split_column": split_column}
-    reading = columns | {"revision": revision, "streaming": streaming, "max_rows": max_rows}
-    results = measure_faithfulness(data, output, model, methods or (), split, paintings, steps, overwrite, **reading)
+    results = measure_faithfulness(data, output, model, methods or (), split, paintings, steps, overwrite, **corpus)
     table = Table(
         "method", "del.", "ins.", *(f"over {rival}" for rival in RIVALS), box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0)
     )

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ..auto import ArtFusionNetForImageClassification, ArtFusionNetImageProcessor
+from ..auto import ArtFusionNetImageProcessor
 from ..explain import drawing
 from ..explain.explainer import Explainer
 from ..explain.explanation import Explanation
-from ..inference.loading import ModelName
+from ..inference.loading import Classifier, ModelName
 from ..models.image_sources import ImageReadError
 
 MISTAKES, PAIRS, EXAMPLES_A_PAIR = 6, 3, 2
@@ -22,7 +22,7 @@ _SIDE = 300
 
 
 def error_gallery(
-    model: ModelName | ArtFusionNetForImageClassification,
+    model: ModelName | Classifier,
     processor: ArtFusionNetImageProcessor | None,
     images: Sequence[str | None],
     files: Sequence[str],
@@ -60,7 +60,7 @@ def error_gallery(
         )
         return {
             "file": files[row],
-            "true": [classes[index] for index in np.flatnonzero(truth[row])],
+            "true": [classes[index] for index in np.flatnonzero(truth[row]).tolist()],
             "predicted": classes[predicted[row]],
             "score": float(probabilities[row, predicted[row]]),
             "painting": _data_url(painting),

@@ -1,44 +1,46 @@
 """Where the Transformer looks. It is the same for every label."""
 
 import torch
-from scipy.ndimage import median_filter
 from torch import Tensor
 
-from .question import Question, blur
+from .question import Question, blur, neighbourhood
 
-_ARTEFACT_RATIO = 2.0
+_ARTEFACT_RATIO = 4
 
 
 def attention(question: Question) -> Tensor:
     """The attention that each patch receives, in one layer and head or on average."""
-    layers = question.trace.attentions
-    chosen = layers if question.layer is None else [layers[question.layer - 1]]
-    return _as_map(question, torch.stack([_matrix(question, layer) for layer in chosen]).mean(dim=0))
+    matrices = _matrices(question)
+    return _as_map(question, matrices.mean(dim=0) if question.layer is None else matrices[question.layer - 1])
 
 
 def rollout(question: Question) -> Tensor:
     """Follows attention, and the residual path beside it, through all the layers (Abnar and Zuidema, 2020)."""
-    flow = identity = torch.eye(question.trace.attentions[0].shape[-1])
-    for layer in question.trace.attentions:
-        flow = (_matrix(question, layer) + identity) / 2 @ flow
+    matrices = _matrices(question)
+    flow = identity = torch.eye(matrices.shape[-1])
+    for matrix in matrices:
+        flow = (matrix + identity) / 2 @ flow
     return _as_map(question, flow)
 
 
-def _matrix(question: Question, layer: Tensor) -> Tensor:
-    """One layer's attention, as (queries, keys).
+def _matrices(question: Question) -> Tensor:
+    """As (layers, queries, keys).
 
-    A pretrained encoder parks up to half of its attention on a few lone patches, whatever is painted there.
-    These are brought down to the level of their neighbours.
+    A pretrained encoder parks much of its attention on a few lone patches, whatever is painted there. A patch that
+    dwarfs its neighbours in any layer is brought down to their level in all.
     """
-    heads = layer[0].detach().float()
-    matrix = (heads.mean(dim=0) if question.head is None else heads[question.head - 1]).cpu()
-    if not question.target.config.has_encoder:
-        return matrix
-    received = question.token_grid(matrix.mean(dim=0))
-    around = torch.from_numpy(median_filter(received.numpy(), size=3, mode="mirror"))
-    damping = torch.ones(len(matrix))
-    damping[-received.numel() :] = torch.where(received > _ARTEFACT_RATIO * around, around / received, 1).flatten()
-    return torch.nn.functional.normalize(matrix * damping, p=1, dim=1)
+    layers = [layer[0].detach() for layer in question.trace.attentions]
+    means = torch.stack([layer.float().mean(dim=0) for layer in layers]).cpu()
+    matrices = means if question.head is None else torch.stack([layer[question.head - 1] for layer in layers])
+    matrices = matrices.float().cpu()
+    if question.target.config.has_encoder:
+        received = question.token_grid(means.mean(dim=1))
+        is_artefact = (received > _ARTEFACT_RATIO * neighbourhood(received)).any(dim=0)
+        received = question.token_grid(matrices.mean(dim=1))
+        around = neighbourhood(received)
+        damping = torch.where(is_artefact & (received > around), around / received, 1).flatten(1)
+        matrices[..., -damping.shape[1] :] *= damping[:, None]
+    return matrices
 
 
 def _as_map(question: Question, matrix: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """Overlays, legends and charts, as PIL images. Both colour maps are perceptually uniform."""
 
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -15,6 +16,7 @@ from ..errors import UserError
 OPACITY = 0.55
 LEGEND_WIDTH = 640
 _INCHES = 5.6
+_BLUE, _ORANGE = "#2b6cb0", "#c05621"
 
 
 def colour_scale(values: np.ndarray, is_signed: bool) -> Scale:
@@ -51,7 +53,7 @@ def fusion_chart(weights: np.ndarray) -> Image.Image:
     axes = figure.subplots()
     scales = [f"Scale {number}" for number in range(1, len(weights) + 1)]
     scales = [f"{scales[0]} (finest)", *scales[1:-1], f"{scales[-1]} (coarsest)"] if len(scales) > 1 else ["All scales"]
-    branches = (("Texture (CNN)", "#c05621", 0), ("Composition (Transformer)", "#2b6cb0", weights[:, 0]))
+    branches = (("Texture (CNN)", _ORANGE, np.zeros(len(weights))), ("Composition (Transformer)", _BLUE, weights[:, 0]))
     for shares, (name, colour, start) in zip(weights.T, branches, strict=True):
         bars = axes.barh(scales, shares, left=start, color=colour, label=f"{name}: {shares.sum():.0%}")
         axes.bar_label(bars, fmt="{:.0%}", label_type="center", color="white", size=8.5)
@@ -60,6 +62,20 @@ def fusion_chart(weights: np.ndarray) -> Image.Image:
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return _rendered(figure)
+
+
+def words_chart(words: Sequence[tuple[str, float]], title: str) -> Image.Image:
+    names, weights = zip(*words, strict=True)
+    figure = Figure((_INCHES, 1.1 + 0.24 * len(words)), dpi=LEGEND_WIDTH / _INCHES, layout="constrained")
+    axes = figure.subplots()
+    axes.barh(range(len(words)), weights, color=[_ORANGE if weight > 0 else _BLUE for weight in weights])
+    axes.set_yticks(range(len(words)), list(map(short, names)))
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.invert_yaxis()
+    axes.set_xlabel("Log-odds that the word adds")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.suptitle(title, size=min(11, 700 / len(title)), parse_math=False)
     return _rendered(figure)
 
 

@@ -8,17 +8,20 @@ from typing import Any
 import torch
 from PIL import Image
 
-from ..auto import ArtFusionNetForImageClassification, ArtFusionNetImageProcessor
+from ..auto import ArtFusionNetImageProcessor, ArtFusionNetProcessor
 from ..errors import UserError, printable
-from ..inference.loading import ModelName, load_model, model_folder
+from ..inference.loading import Classifier, ModelName, image_branch, load_model, model_folder
 from ..inference.runtime import Runtime, best_device
+from ..inference.text_reader import TextReader
 from ..models.heads import all_heads
 from ..models.image_reading import ImageSource, read_image
+from ..models.pipeline_artfusionnet import IMAGES_ONLY
 from .explanation import Explanation
 from .methods import DEFAULT_METHOD, METHODS
 from .question import Progress, Question, captum
 from .targets import choose_target
 from .tracing import Tracer, twin
+from .words import Word, check_text, weigh_words
 
 MIN_SAMPLES, MAX_SAMPLES = 8, 20_000
 
@@ -28,14 +31,16 @@ class Explainer:
 
     def __init__(
         self,
-        model: ModelName | ArtFusionNetForImageClassification = "base",
+        model: ModelName | Classifier = "base",
         processor: ArtFusionNetImageProcessor | None = None,
     ) -> None:
         if isinstance(model, str | os.PathLike):
-            network = load_model(model).to(best_device())
+            whole = load_model(model).to(best_device())
             processor = processor or ArtFusionNetImageProcessor.from_pretrained(model_folder(model))
         else:
-            network = model
+            whole = model
+        network = image_branch(whole)
+        self.reads_text = network is not whole
         config = self.config = network.config
         self.processor = processor = processor or ArtFusionNetImageProcessor.from_config(config)
         self.heads = all_heads(config)
@@ -46,6 +51,7 @@ class Explainer:
         self.methods = [name for name, method in METHODS.items() if parts[method.needs]]
         self._tracer = Tracer(network)
         self._runtime = cache(lambda: Runtime(twin(network), processor))
+        self._reader = cache(lambda: TextReader(twin(whole), ArtFusionNetProcessor.from_config(whole.config)))
 
     @torch.inference_mode(False)  # Grad-CAM needs gradients, whatever the caller has switched off.
     def explain(
@@ -59,6 +65,7 @@ class Explainer:
         progress: Progress | None = None,
         label: str | None = None,
         samples: int | None = None,
+        text: str | None = None,
     ) -> Explanation:
         """Maps the evidence for `target`, by default the model's own answer, or for it rather than `against`.
 
@@ -67,13 +74,28 @@ class Explainer:
             progress: The slow methods call it with the passes done and their total.
             label: Which of the model's `heads` to explain, such as "genre". A `target` usually settles that.
             samples: How many passes a slow method makes.
+            text: For a text-image model. It has a say in the answer, and the map is of the image branch's part.
         """
-        self.check([method], layer, head, samples)
+        self.check([method], layer, head, samples, text)
         painting = self.read(image)
         question = self.ask(
-            painting, target, against, label, layer=layer, head=head, samples=samples, progress=progress
+            painting, target, against, label, text, layer=layer, head=head, samples=samples, progress=progress
         )
         return Explanation.of(question, method, painting, self.processor.crop_to_square)
+
+    def words(
+        self,
+        image: ImageSource,
+        text: str,
+        target: str | None = None,
+        against: str | None = None,
+        label: str | None = None,
+    ) -> list[Word]:
+        """What each word of `text` adds to a text-image model's log-odds for the target, weightiest first."""
+        self.check([], text=text)
+        return (
+            weigh_words(self.ask(self.read(image), target, against, label, text), self._reader(), text) if text else []
+        )
 
     def read(self, image: ImageSource) -> Image.Image:
         """The upright painting, read as the processor reads it."""
@@ -85,13 +107,19 @@ class Explainer:
         target: str | None = None,
         against: str | None = None,
         label: str | None = None,
+        text: str | None = None,
         **settings: Any,
     ) -> Question:
         """Makes the one traced pass that any number of methods can then answer from."""
         pixel_values = self.processor(painting, return_tensors="pt")["pixel_values"]
         trace = self._tracer(pixel_values.to(self._tracer.model.device))
-        chosen = choose_target(self.config, trace.logits.detach(), target, against, label)
-        return Question(pixel_values, chosen, trace, self._tracer, self._runtime, **settings)
+        logits = trace.logits.detach().cpu()
+        if text:
+            logits = self._reader().decide(logits, self._reader().logits([text]))["all_logits"]
+        chosen = choose_target(self.config, logits, target, against, label)
+        return Question(
+            pixel_values, chosen, chosen.probability(logits).item(), trace, self._tracer, self._runtime, **settings
+        )
 
     def expand(self, methods: Sequence[str]) -> list[str]:
         """Spells out `all` and `quick`, and drops repeats."""
@@ -99,7 +127,12 @@ class Explainer:
         return list(dict.fromkeys(name for given in methods for name in groups.get(given.lower(), [given.lower()])))
 
     def check(
-        self, methods: Sequence[str], layer: int | None = None, head: int | None = None, samples: int | None = None
+        self,
+        methods: Sequence[str],
+        layer: int | None = None,
+        head: int | None = None,
+        samples: int | None = None,
+        text: str | None = None,
     ) -> None:
         """Refuses what cannot be done, before any work."""
         for name in methods:
@@ -116,3 +149,6 @@ class Explainer:
                 raise UserError(f"There is no {part} {number}. Choose from 1 to {count}.")
         if samples is not None and not MIN_SAMPLES <= samples <= MAX_SAMPLES:
             raise UserError(f"The number of samples must be from {MIN_SAMPLES} to {MAX_SAMPLES}.")
+        if text and not self.reads_text:
+            raise UserError(IMAGES_ONLY)
+        check_text(text or "")

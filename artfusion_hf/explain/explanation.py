@@ -41,17 +41,17 @@ class Explanation:
         width, height = (min(painting.size),) * 2 if is_cropped else painting.size
         left, top = (painting.width - width) // 2, (painting.height - height) // 2
         square = Image.fromarray(METHODS[method].compute(question).numpy())
-        values = np.zeros((painting.height, painting.width), np.float32)
-        values[top : top + height, left : left + width] = square.resize((width, height), Image.Resampling.BILINEAR)
+        values = Image.new("F", painting.size)
+        values.paste(square.resize((width, height), Image.Resampling.BILINEAR), (left, top))
         target, weights = question.target, question.trace.fusion_weights
         return cls(
             method,
-            values,
+            np.array(values),
             painting,
             (left, top, left + width, top + height),
             target.name,
             target.against,
-            target.probability(question.trace.logits).item(),
+            question.probability,
             None if weights is None else weights[0].detach().float().cpu().numpy(),
             question.layer,
             question.head,
@@ -63,8 +63,12 @@ class Explanation:
         if not method.is_class_specific:
             parts = (f"{name} {number}" for name, number in (("layer", self.layer), ("head", self.head)) if number)
             return ", ".join([method.title, *parts])
+        return f"{method.title}: {self.claim}"
+
+    @property
+    def claim(self) -> str:
         rival = f" rather than {drawing.short(self.against)}" if self.against else ""
-        return f"{method.title}: {drawing.short(self.target)} ({self.probability:.0%}){rival}"
+        return f"{drawing.short(self.target)} ({self.probability:.0%}){rival}"
 
     def overlay(self, opacity: float = drawing.OPACITY) -> Image.Image:
         """The size of `painting`: at 0 the painting alone, at 1 the map alone."""

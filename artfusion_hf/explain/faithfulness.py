@@ -104,7 +104,7 @@ def shuffled_rows(corpus: Corpus, split: str) -> pd.DataFrame:
     if split not in (*corpus.split_names(), "all"):
         raise UserError(f"There is no split {split!r}. Choose from: {', '.join(corpus.split_names())}, all.")
     rows = corpus.rows if split == "all" else corpus.rows[corpus.rows["split"] == split]
-    return rows.sample(frac=1, random_state=0)
+    return rows.dropna(subset="image").sample(frac=1, random_state=0)
 
 
 def mean_with_interval(values: np.ndarray, groups: np.ndarray) -> dict[str, Any]:

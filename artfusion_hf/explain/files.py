@@ -13,11 +13,12 @@ from ..errors import UserError, printable
 from ..inference.loading import ModelName
 from ..models.image_sources import ImageReadError
 from ..outputs import check_output, staged, write_json
-from .drawing import OPACITY
+from .drawing import OPACITY, words_chart
 from .explainer import Explainer
 from .methods import DEFAULT_METHOD, METHODS
 
 FORMAT_VERSION = 1
+_CHARTED_WORDS = 15
 
 
 def write_explanations(
@@ -29,23 +30,26 @@ def write_explanations(
     opacity: float = OPACITY,
     layer: int | None = None,
     head: int | None = None,
-    **options: Any,
+    samples: int | None = None,
+    text: str | None = None,
+    **asked: Any,
 ) -> dict[str, Any]:
-    """Returns what it writes to `explanation.json`. `options` are those of `Explainer.explain`."""
+    """Returns what it writes to `explanation.json`. `asked` may give a `target`, `against` and `label`."""
     check_output(Path(output), overwrite, as_folder=True)
     explainer = Explainer(model)
     methods = explainer.expand(methods or ["attention" if (layer, head) != (None, None) else DEFAULT_METHOD])
-    explainer.check(methods, layer, head, options.get("samples"))
+    explainer.check(methods, layer, head, samples, text)
     try:
         painting = explainer.read(image)
     except ImageReadError as error:
         raise UserError(printable(f"Cannot read {image}: {error}")) from error
 
-    explanations = []
+    explain, explanations = partial(explainer.explain, painting, samples=samples, text=text, **asked), []
     for name in methods:
         with tqdm(desc=METHODS[name].title, unit="pass", mininterval=1, disable=METHODS[name].is_quick) as bar:
-            part = {"layer": layer, "head": head} if name == "attention" else {}
-            explanations.append(explainer.explain(painting, name, progress=partial(_advance, bar), **part, **options))
+            part: dict[str, Any] = {"layer": layer, "head": head} if name == "attention" else {}
+            explanations.append(explain(method=name, progress=partial(_advance, bar), **part))
+    words = explainer.words(painting, text or "", **asked)
 
     first = explanations[0]
     summary = {
@@ -56,6 +60,7 @@ def write_explanations(
         "probability": first.probability,
         "methods": {explanation.method: explanation.title for explanation in explanations},
         "fusion_weights": None,
+        "words": [word._asdict() for word in words],
     }
     with staged(Path(output)) as scratch:
         for explanation in explanations:
@@ -65,6 +70,8 @@ def write_explanations(
             chart.save(scratch / "fusion.png")
             texture, composition = first.fusion_weights.T.tolist()
             summary["fusion_weights"] = {"texture": texture, "composition": composition}
+        if words:
+            words_chart(words[:_CHARTED_WORDS], f"Words: {first.claim}").save(scratch / "words.png")
         write_json(scratch / "explanation.json", summary)
     return summary
 

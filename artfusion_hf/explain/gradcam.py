@@ -5,11 +5,10 @@ its sign, where the original keeps only what speaks for the label.
 """
 
 import torch
-from scipy.ndimage import median_filter
 from torch import Tensor
 from torch.nn import functional
 
-from .question import Question, smooth, spread
+from .question import Question, neighbourhood, smooth, spread
 
 _DEPTHS = (0.5, 0.75, 1.0)
 
@@ -37,5 +36,5 @@ def _token_map(question: Question, tokens: Tensor, gradient: Tensor) -> Tensor:
     weights = (gradient.float() * tokens.std(dim=1, keepdim=True)).sum(dim=0)
     grid = question.token_grid((functional.layer_norm(tokens, tokens.shape[-1:]) @ weights).cpu())
     if question.target.config.has_encoder:  # Its artefact patches stand alone.
-        grid = torch.from_numpy(median_filter(grid.numpy(), size=3, mode="mirror"))
+        grid = neighbourhood(grid)
     return question.spread_tokens(grid)

@@ -1,12 +1,13 @@
 """What every method is given, and the few operations that they share."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from types import ModuleType
 
 import torch
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, median_filter
 from torch import Tensor
 from torch.nn import functional
 
@@ -24,6 +25,7 @@ class Question:
 
     pixel_values: Tensor  # (1, 3, side, side), on the CPU.
     target: Target
+    probability: float  # The whole model's, with any text.
     trace: Trace
     tracer: Tracer
     runtime: Callable[[], Runtime]  # Built on first use.
@@ -65,11 +67,11 @@ class Question:
     def token_grid(self, values: Tensor) -> Tensor:
         """Lays out a value a token, leaving out class and register tokens, which come first."""
         config = self.target.config
-        cells = int(len(values) ** 0.5)
+        cells = math.isqrt(values.shape[-1])
         if config.has_encoder:
             cells = self.side // config.encoder_config.patch_size
-            cells = 2 * cells - 1 if getattr(config, "overlap_patches", False) else cells
-        return values[-(cells**2) :].reshape(cells, cells)
+            cells = 2 * cells - 1 if config.overlap_patches else cells
+        return values[..., -(cells**2) :].unflatten(-1, (cells, cells))
 
     def spread_tokens(self, grid: Tensor) -> Tensor:
         """Puts each value at the middle of its patch, also where patches overlap."""
@@ -86,6 +88,11 @@ def spread(grid: Tensor, side: int) -> Tensor:
 
 def blur(values: Tensor, sigma: float) -> Tensor:
     return torch.from_numpy(gaussian_filter(values.numpy(), sigma, axes=(-2, -1)))
+
+
+def neighbourhood(grid: Tensor) -> Tensor:
+    """The median of each cell and the eight around it."""
+    return torch.from_numpy(median_filter(grid.numpy(), size=3, mode="mirror", axes=(-2, -1)))
 
 
 def smooth(values: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from ..auto import ArtFusionNetForImageClassification
 from ..inference.runtime import fast_dtype
+from ..models.global_branch import PreNormLayer
 
 Module = TypeVar("Module", bound=nn.Module)
 
@@ -66,5 +67,5 @@ class Tracer:
         if encoder is not None:
             recorders.append((encoder, lambda module, inputs, output: trace.tokens.extend(output.hidden_states)))
         elif config.has_transformer:
-            recorders += [(layer, own_layer) for layer in self.model.artfusionnet.global_branch.layers]
+            recorders += [(layer, own_layer) for layer in self.model.modules() if isinstance(layer, PreNormLayer)]
         return recorders

@@ -31,6 +31,7 @@ VARIANTS = {
     "patches alone": ("paper", {"use_cnn": False}),
     "no Transformer": ("base", {"use_transformer": False}),
     "registers": ("base", {"encoder_config": WITH_REGISTERS}),
+    "overlapping patches": ("base", {"overlap_patches": True}),
     "plain CNN": ("paper", {"plain_cnn": True}),
     "small VGG": ("fast", {"plain_cnn": True, "cnn_name": "small_vgg"}),
 }
