@@ -15,10 +15,13 @@ _HOMES = {
     "Recipe": "training.recipe",
     "UserError": "errors",
     "audit": "data.audit",
+    "distill": "training.distill",
     "evaluate": "evaluation.run",
+    "export": "hub.export",
     "load_corpus": "data.loading",
     "load_model": "inference.loading",
     "pipeline": "inference.loading",
+    "push": "hub.publishing",
     "train": "training.run",
 }
 __all__ = list(_HOMES)

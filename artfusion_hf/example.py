@@ -1,9 +1,10 @@
-"""Draws a picture to try the model on: `python -m artfusion_hf.example picture.png`."""
+"""Draws pictures to try the model on: `python -m artfusion_hf.example picture.png`."""
 
 import sys
+from collections.abc import Callable
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
 
 _PALETTE = {
     "sky": ((122, 170, 222), (170, 200, 235), (240, 225, 200), (196, 176, 220)),
@@ -41,6 +42,39 @@ def _subject(x: float, y: float) -> str:
         return "hill"
     return "sun" if np.hypot(x - 0.74, 0.75 * (y - 0.22)) < 0.06 else "sky"
 
+
+def draw_fields(width: int = 600, height: int = 760) -> Image.Image:
+    """Two soft fields of colour on a third."""
+    picture = Image.new("RGB", (width, height), (176, 52, 38))
+    for top, bottom, colour in ((0.06, 0.56, (236, 140, 36)), (0.61, 0.94, (74, 26, 44))):
+        ImageDraw.Draw(picture).rectangle((0.07 * width, top * height, 0.93 * width, bottom * height), colour)
+    return _brushed(picture.filter(ImageFilter.GaussianBlur(width / 80)))
+
+
+def draw_facets(width: int = 600, height: int = 760) -> Image.Image:
+    """Shaded planes in ochre and grey, crowding toward the middle."""
+    random, picture = np.random.default_rng(3), Image.new("RGB", (width, height), (150, 135, 105))
+    tones = np.array([(176, 146, 92), (118, 96, 62), (140, 138, 122), (206, 190, 150), (84, 78, 64)])
+    for spread in np.linspace(0.4, 0.13, 260):
+        centre, turn = random.normal(0.5, spread, 2) * (width, height), random.choice([0, 0.6, -0.6, 1.57])
+        corners = random.uniform(0.4, 1, (4, 2)) * [(-1, -1), (1, -1), (1, 1), (-1, 1)] * spread * width / 2.6
+        points = list(map(tuple, centre + corners @ [[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]]))
+        plane, shadow = Image.new("L", picture.size), Image.new("L", picture.size)
+        ImageDraw.Draw(plane).polygon(points[: random.integers(3, 5)], 215)
+        ImageDraw.Draw(shadow).line(points[:3], 170, width // 40)
+        picture.paste((40, 34, 26), mask=shadow.filter(ImageFilter.BoxBlur(width // 60)))
+        picture.paste(tuple(random.choice(tones).tolist()), mask=plane)
+        ImageDraw.Draw(picture).line(points[:2], (44, 38, 30), 2)
+    return _brushed(picture)
+
+
+def _brushed(picture: Image.Image) -> Image.Image:
+    strokes = np.random.default_rng(0).normal(0, 4, (picture.height // 14, picture.width // 3)).astype(np.float32)
+    texture = np.asarray(Image.fromarray(strokes).resize(picture.size, Image.Resampling.BICUBIC))
+    return Image.fromarray((np.asarray(picture) + texture[..., None]).clip(0, 255).astype(np.uint8))
+
+
+DRAWINGS: dict[str, Callable[[], Image.Image]] = {"bay": draw_example, "facets": draw_facets, "fields": draw_fields}
 
 if __name__ == "__main__":
     draw_example().save(sys.argv[1])

@@ -31,8 +31,13 @@ def staged(folder: Path, inside: Path | None = None) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=STAGING_PREFIX, dir=inside or folder) as scratch:
         yield Path(scratch)
-        for file in filter(Path.is_file, Path(scratch).iterdir()):
-            file.replace(folder / file.name)
+        for file in list(filter(Path.is_file, Path(scratch).rglob("*"))):
+            target = folder / file.relative_to(scratch)
+            if file.name == ".gitignore" and target.exists():  # `check_output` lets hidden files be.
+                lines = dict.fromkeys([*target.read_bytes().splitlines(), *file.read_bytes().splitlines()])
+                file.write_bytes(b"\n".join(lines) + b"\n")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            file.replace(target)
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -10,6 +10,7 @@ from http.server import ThreadingHTTPServer
 import numpy as np
 from PIL import Image
 
+MARKUP = "<img src=x onerror=window.ran=1>"
 COLOURS = {"Baroque": (170, 60, 40), "Cubism": (50, 160, 70), "Pop_Art": (50, 70, 180)}
 TINY_SIZES = {"image_size": 64, "hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
 TINY_ENCODER = {

@@ -5,6 +5,7 @@ import io
 import math
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -38,6 +39,15 @@ def commonest_classes(confusion: np.ndarray) -> np.ndarray:
 
 @matplotlib.rc_context(_STYLE)
 def confusion_plot(confusion: np.ndarray, names: Sequence[str]) -> str:
+    return _data_url(_confusion_figure(confusion, names))
+
+
+@matplotlib.rc_context(_STYLE)
+def confusion_picture(confusion: np.ndarray, names: Sequence[str], path: Path) -> None:
+    _save(_confusion_figure(confusion, names), path, dpi=90)
+
+
+def _confusion_figure(confusion: np.ndarray, names: Sequence[str]) -> Figure:
     shown = commonest_classes(confusion)
     counts = confusion[np.ix_(shown, shown)]
     shares = counts / confusion.sum(axis=1)[shown, None].clip(1)
@@ -53,7 +63,7 @@ def confusion_plot(confusion: np.ndarray, names: Sequence[str]) -> str:
     axes.set_yticks(range(len(shown)), ticks)
     axes.set(xlabel="Predicted", ylabel="True")
     figure.colorbar(image, shrink=0.6, format=PercentFormatter(1), label="Share of the true class")
-    return _data_url(figure)
+    return figure
 
 
 @matplotlib.rc_context(_STYLE)
@@ -99,9 +109,13 @@ def _short(label: str) -> str:
     return label if len(label) <= 27 else f"{label[:26]}…"
 
 
-def _data_url(figure: Figure) -> str:
-    svg = io.BytesIO()
+def _save(figure: Figure, target: Path | io.BytesIO, **settings: Any) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        figure.savefig(target, **settings)
+
+
+def _data_url(figure: Figure) -> str:
+    svg = io.BytesIO()
+    _save(figure, svg, format="svg", metadata={"Date": None, "Creator": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"

@@ -1,1 +1,1 @@
-"""Model cards and the packaging of built-in models."""
+"""Model cards, export, publishing, and the packaging of built-in models."""

@@ -9,11 +9,16 @@ import pandas as pd
 RECIPE_FILE = "recipe.yaml"
 RUN_FILE = "run.json"
 SPLITS_FILE = "splits.csv"
+METRICS_FILE = "metrics.json"
 RUN_FORMAT_VERSION = 1
 
 
 def read_run(folder: Path) -> dict[str, Any] | None:
     return json.loads((folder / RUN_FILE).read_bytes()) if (folder / RUN_FILE).is_file() else None
+
+
+def read_metrics(folder: Path) -> dict[str, Any] | None:
+    return json.loads((folder / METRICS_FILE).read_bytes()) if (folder / METRICS_FILE).is_file() else None
 
 
 def seen_digests(folder: Path) -> set[str]:

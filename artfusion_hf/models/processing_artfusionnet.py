@@ -3,12 +3,14 @@
 import html
 import os
 import unicodedata
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from transformers import AutoTokenizer, BatchFeature, ProcessorMixin
 
 from .configuration_multimodal import ArtFusionNetMultimodalConfig
+from .hub_files import is_local
 from .image_processing_artfusionnet import ArtFusionNetImageProcessor
 from .pretrained_backbones import fetching
 from .text_limits import text_fault
@@ -25,7 +27,7 @@ class ArtFusionNetProcessor(ProcessorMixin):
     def from_config(cls, config: ArtFusionNetMultimodalConfig) -> Self:
         """The tokenizer is that of the folder that the model came from or, for a new model, its text encoder's."""
         name, revision = config.name_or_path, getattr(config, "_commit_hash", None)
-        if not name:
+        if not name or (is_local(name) and not Path(name, "tokenizer_config.json").exists()):  # New, or built in.
             name, revision = config.text_encoder_name, config.text_encoder_revision
         with fetching(str(name)):
             tokenizer = AutoTokenizer.from_pretrained(

@@ -1,11 +1,15 @@
 """What both models share: how weights start, and saving a folder that loads where this package is not installed."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 from torch import nn
 from transformers import PreTrainedModel
 from transformers.dynamic_module_utils import custom_object_save
+
+from .handler import EndpointHandler  # noqa: F401 (being imported here is what gets it saved)
+from .hub_files import write_hub_files
 
 
 class StandaloneModel(PreTrainedModel):
@@ -19,7 +23,7 @@ class StandaloneModel(PreTrainedModel):
                 getattr(module, method)()
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
-        """Also writes the code and a processor."""
+        """Also writes the code, a processor, and what an Inference Endpoint needs."""
         references = {name: _reference(cls) for name, cls in self._remote_classes().items()}
         pipeline = {"impl": references.pop("pipeline"), "pt": ["AutoModelForImageClassification"]}
         self.config.auto_map, self.config.custom_pipelines = references, {"image-classification": pipeline}
@@ -27,6 +31,7 @@ class StandaloneModel(PreTrainedModel):
         if self.should_save_on_this_rank(kwargs.get("is_main_process", True)):
             custom_object_save(self, save_directory)
             self._save_processor(save_directory)
+            write_hub_files(Path(save_directory))
 
     def _remote_classes(self) -> dict[str, type]:
         """Our class for each Auto class, and for `pipeline`."""

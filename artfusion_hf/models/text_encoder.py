@@ -12,6 +12,7 @@ from .text_windows import windows
 
 _OPENING_TOKENS = 16
 _WINDOWS_AT_ONCE = 16
+_WORD_GAIN = 6  # TF-IDF weights are small, and would otherwise learn too slowly to count.
 
 
 class TextBackbones(nn.Module):
@@ -42,7 +43,7 @@ class EncoderAndWords(nn.Module):
     def __init__(self, config: ArtFusionNetMultimodalConfig) -> None:
         super().__init__()
         self.embedding_size = width = config.text_hidden_size
-        self.sense = FeatureProjection(3 * config.text_encoder_config.hidden_size, width, config.text_dropout, 0.25)
+        self.sense = FeatureProjection(3 * config.text_encoder_config.hidden_size, width, config.text_dropout, 0.08)
         self.words = nn.Parameter(torch.empty(config.word_buckets, width))
         self.register_buffer("rarity", torch.ones(config.word_buckets))
 
@@ -52,7 +53,7 @@ class EncoderAndWords(nn.Module):
 
     def forward(self, features: Features) -> Tensor:
         weights = functional.normalize(self.counts(features["tokens"]).log1p() * self.rarity)
-        return self.sense(features["pooled"]) + 16 * weights.to(self.words.dtype) @ self.words
+        return self.sense(features["pooled"]) + _WORD_GAIN * weights.to(self.words.dtype) @ self.words
 
     def counts(self, tokens: Tensor) -> Tensor:
         """From (batch, tokens), padded with -1, to (batch, buckets)."""

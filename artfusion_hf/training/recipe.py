@@ -180,14 +180,13 @@ class Recipe(Settings):
 
     def text_stage(self, architecture: str, texts: int) -> "Recipe":
         """With a frozen encoder the text branch is a linear model, which needs few steps and a strong decay."""
-        kept = {"seed", "artist_balance", "class_balance", "logit_adjustment", "extra_label_weight", "calibrate"}
+        kept = {"seed", "logit_adjustment", "extra_label_weight", "calibrate", "report_to"}
         given = (self.text or Text()).model_dump(exclude={"encoder", "model"}, exclude_none=True)
+        plain: dict[str, Any] = {"contrastive": 0, "class_balance": 0, "artist_balance": 0}
         defaults: dict[str, Any] = {"few_shot": True}
         if architecture == "textcnn":
             defaults = {"few_shot": False, "batch_size": 32, "learning_rate": 1e-3, "weight_decay": 0.05, "epochs": 20}
-        return Recipe(**self.model_dump(include=kept | {"report_to"}) | defaults | given, contrastive=0).sized_for(
-            texts
-        )
+        return Recipe(**self.model_dump(include=kept) | defaults | given, **plain).sized_for(texts)
 
     def self_supervised_stage(self) -> "Recipe":
         assert self.self_supervised is not None

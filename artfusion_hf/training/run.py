@@ -18,7 +18,7 @@ from ..data.sources import Source, source_name
 from ..errors import UserError, announce, logger
 from ..evaluation.report import Scored, write_reports
 from ..evaluation.scoring import score_labels
-from ..hub.cards import model_card
+from ..hub.cards import CARD_FILE, write_card
 from ..inference.provenance import RUN_FILE, RUN_FORMAT_VERSION, SPLITS_FILE
 from ..models.heads import all_heads, head_scores
 from ..outputs import check_output, open_text, staged, write_csv, write_json
@@ -113,7 +113,7 @@ class TrainingRun:
             write_json(folder / RUN_FILE, run)
             with open_text(folder / SPLITS_FILE) as stream:
                 write_csv(stream, [("file", "digest", "split"), *_splits(fitting)])
-            model_card(fitting.model.config, run, metrics).save(folder / "README.md")
+            write_card(folder / CARD_FILE, config, run, metrics)
         with TemporaryDirectory(prefix=".", dir=output) as discarded:  # Half-deleted checkpoints must not be resumed.
             (output / WORK_FOLDER).rename(Path(discarded, "work"))
         return metrics
