@@ -15,6 +15,7 @@ from .parts import predict_one
 from .text_tab import text_tab
 
 MAX_UPLOAD_BYTES = 200 * 2**20
+THEME = gr.themes.Default(primary_hue="amber", neutral_hue="stone", font=["system-ui", "sans-serif"])
 _STYLE = ".gradio-container { max-width: 1180px !important; margin: auto }"
 
 
@@ -40,7 +41,7 @@ def serve(demo: gr.Blocks, host: str = "127.0.0.1", port: int | None = None, **s
     """Returns the page's address. What is fixed here, Gradio would otherwise take from the environment."""
     closed = {"share": False, "run_history": False, "enable_monitoring": False, "ssr_mode": False, "mcp_server": False}
     looks = {
-        "theme": gr.themes.Default(primary_hue="amber", neutral_hue="stone"),
+        "theme": THEME,
         "css": _STYLE,
         "footer_links": ["api"],
     }

@@ -68,11 +68,11 @@ def _why(engines: Engines, painting: gr.Image, classified: Any) -> None:
                 filterable=False,
             )
             with gr.Row():
-                target = gr.Dropdown([_OWN_ANSWER, *classes], value="", label="Why")
-                against = gr.Dropdown([_NO_RIVAL, *classes], value="", label="and not")
+                target = gr.Dropdown([_OWN_ANSWER, *classes], value="", label="Why", min_width=220)
+                against = gr.Dropdown([_NO_RIVAL, *classes], value="", label="and not", min_width=220)
             with gr.Row(visible=first == "attention") as of_attention:
-                layer = gr.Slider(0, max(1, explainer.num_layers), 0, step=1, label="Layer (0 is all)")
-                head = gr.Slider(0, max(1, explainer.num_heads), 0, step=1, label="Head (0 is all)")
+                layer = gr.Slider(0, max(1, explainer.num_layers), 0, step=1, label="Layer (0 is all)", min_width=220)
+                head = gr.Slider(0, max(1, explainer.num_heads), 0, step=1, label="Head (0 is all)", min_width=220)
             opacity = gr.Slider(0, 1, OPACITY, step=0.05, label="Opacity")
             fusion = gr.Image(
                 label="Fusion weights", show_label=False, interactive=False, buttons=[], format="png", elem_id="fusion"

@@ -45,7 +45,7 @@ def test_a_painting_gets_labels_and_each_control_changes_its_explanation(page):
 
 def test_a_broken_or_oversized_file_gets_a_clear_message(page):
     file_input(page).set_input_files(upload("huge.jpg", bytes(200_000)))
-    expect(page.get_by_text("exceeded maximum allowed size")).to_be_visible()
+    expect(page.get_by_text("exceed the maximum allowed size")).to_be_visible()
 
     file_input(page).set_input_files(upload(f"{MARKUP}.jpg", b"<html>"))
     expect(page.get_by_text("not an image, or not in a supported format")).to_be_visible()
