@@ -22,7 +22,6 @@ class DistillRecipe(Recipe):
     """Settings left as `None` follow the device and the number of images."""
 
     preset: Literal["base", "paper", "fast"] = "fast"
-    unfreeze: dict[Count, Share] = Field({1: 1.0})
     mixup: Weight = 1.0
     cutmix: Weight = 1.0
 
@@ -33,7 +32,7 @@ class DistillRecipe(Recipe):
     feature_weight: Weight = 8.0
 
     @model_validator(mode="after")
-    def _only_settings_that_apply(self) -> Self:
+    def _nothing_is_ignored(self) -> Self:
         unused = set(Recipe.model_fields) - _SHARED
         if given := unused & set(self.model_dump(exclude_defaults=True)):
             raise ValueError(f"{min(given)} is a setting of train, which distill does not use")
@@ -60,7 +59,10 @@ class DistillRecipe(Recipe):
             "passes": min(8, max(1, round(_IMAGES_AN_EPOCH / images))) if online else 1,
             "smallest_crop": 0.5 if online else 0.85,
             "learning_rate": 2e-3 if online else 1e-3,
-            "backbone_learning_rate": (2e-3 if online else 5e-4) if self.unfreeze else None,
+            "backbone_learning_rate": 2e-3 if online else 1e-3,
             "weight_decay": 0.02,
         }
-        return self.model_copy(update={name: value for name, value in defaults.items() if getattr(self, name) is None})
+        filled = {name: value for name, value in defaults.items() if getattr(self, name) is None}
+        # A CNN's first blocks, at full resolution, take more than half of a step's time.
+        unfreeze = self.unfreeze or {1: 0.6 if self.pretrained and not online else 1.0}
+        return self.model_copy(update=filled | {"unfreeze": unfreeze})
