@@ -1,1 +1,1 @@
-"""The Gradio demo."""
+"""The Gradio pages: the demo, and the review of a collection."""

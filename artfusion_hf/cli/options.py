@@ -1,11 +1,14 @@
 """Arguments that several commands share."""
 
 from collections.abc import Callable, Collection
+from importlib.util import find_spec
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
+
+from ..errors import UserError
 
 
 def _corpus_option(kind: Any, help: str, **settings: Any) -> Any:
@@ -22,6 +25,12 @@ Models = Annotated[
 ]
 Tta = Annotated[bool, typer.Option("--tta", help="Average four views of each image, at four times the cost.")]
 OutputFolder = Annotated[Path, typer.Option("--output", help="The folder to write.", show_default=False)]
+Port = Annotated[int | None, typer.Option(help="By default, the first free port from 7860.")]
+Index = Annotated[Path, typer.Option(help="A folder made by `artfusion index`.", show_default=False)]
+IndexModel = Annotated[
+    str | None, typer.Option("--model", help="By default the index's own or, for a new one, `base`.")
+]
+Sheet = Annotated[Path | None, typer.Option(help="Also draw the works on a contact sheet, such as sheet.png.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results at --output.")]
 
 
@@ -55,6 +64,6 @@ def reads_corpus(*, without: Collection[str] = ()) -> Callable[[Command], Comman
     return add_options
 
 
-ImageColumn, ArtistColumn, SplitColumn, Revision, Streaming, MaxRows = map(
-    _CORPUS_OPTIONS.get, ("image_column", "artist_column", "split_column", "revision", "streaming", "max_rows")
-)
+def require_gradio() -> None:
+    if find_spec("gradio") is None:
+        raise UserError("This page needs Gradio. From a clone of the project, run: pip install '.[all]'")

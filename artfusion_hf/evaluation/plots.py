@@ -17,7 +17,7 @@ from sklearn.metrics import average_precision_score, precision_recall_curve
 MAX_CLASSES = 60
 BLUE, ORANGE = "#2b6cb0", "#c05621"
 # Text stays text: labels are not read as mathematics, and the browser's fonts draw any script.
-_STYLE: Any = {
+STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "artfusion",
     "text.parse_math": False,
@@ -37,14 +37,14 @@ def commonest_classes(confusion: np.ndarray) -> np.ndarray:
     return np.sort(occurring[np.argsort(-confusion.sum(axis=1)[occurring], kind="stable")[:MAX_CLASSES]])
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def confusion_plot(confusion: np.ndarray, names: Sequence[str]) -> str:
-    return _data_url(_confusion_figure(confusion, names))
+    return data_url(_confusion_figure(confusion, names))
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def confusion_picture(confusion: np.ndarray, names: Sequence[str], path: Path) -> None:
-    _save(_confusion_figure(confusion, names), path, dpi=90)
+    save_figure(_confusion_figure(confusion, names), path, dpi=90)
 
 
 def _confusion_figure(confusion: np.ndarray, names: Sequence[str]) -> Figure:
@@ -58,7 +58,7 @@ def _confusion_figure(confusion: np.ndarray, names: Sequence[str]) -> Figure:
     for row, column in zip(*counts.nonzero(), strict=True):
         colour = "white" if shares[row, column] > 0.55 else "black"
         axes.text(column, row, counts[row, column], ha="center", va="center", size=7.5, color=colour)
-    ticks = [_short(names[index]) for index in shown]
+    ticks = [short_label(names[index]) for index in shown]
     axes.set_xticks(range(len(shown)), ticks, rotation=55, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(shown)), ticks)
     axes.set(xlabel="Predicted", ylabel="True")
@@ -66,7 +66,7 @@ def _confusion_figure(confusion: np.ndarray, names: Sequence[str]) -> Figure:
     return figure
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def precision_recall_plot(probabilities: np.ndarray, table: np.ndarray, names: Sequence[str]) -> str:
     """`table` marks each row's true classes."""
     classes, counts = np.unique(table.nonzero()[1], return_counts=True)
@@ -81,13 +81,13 @@ def precision_recall_plot(probabilities: np.ndarray, table: np.ndarray, names: S
         axes.step(recall, precision, where="post", color=BLUE, linewidth=1.2)
         axes.axhline(truth.mean(), color="grey", linewidth=0.8, linestyle=":")
         axes.set(xlim=(0, 1.02), ylim=(0, 1.03), xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
-        axes.set_title(f"{_short(names[label])}\nAP {average_precision_score(truth, scores):.2f}", size=8.5)
+        axes.set_title(f"{short_label(names[label])}\nAP {average_precision_score(truth, scores):.2f}", size=8.5)
     figure.supxlabel("Recall", size=10)
     figure.supylabel("Precision", size=10)
-    return _data_url(figure)
+    return data_url(figure)
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def loss_plot(history: list[dict[str, float]], best_epoch: int) -> str:
     figure = Figure((9, 3.2), layout="constrained")
     loss, accuracy = figure.subplots(1, 2)
@@ -101,21 +101,21 @@ def loss_plot(history: list[dict[str, float]], best_epoch: int) -> str:
         axes.set(xlabel="Epoch", ylabel=name)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     loss.legend(frameon=False)
-    return _data_url(figure)
+    return data_url(figure)
 
 
-def _short(label: str) -> str:
+def short_label(label: str) -> str:
     label = "".join(filter(str.isprintable, display_label(label)))
     return label if len(label) <= 27 else f"{label[:26]}…"
 
 
-def _save(figure: Figure, target: Path | io.BytesIO, **settings: Any) -> None:
+def save_figure(figure: Figure, target: Path | io.BytesIO, **settings: Any) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(target, **settings)
 
 
-def _data_url(figure: Figure) -> str:
+def data_url(figure: Figure) -> str:
     svg = io.BytesIO()
-    _save(figure, svg, format="svg", metadata={"Date": None, "Creator": None})
+    save_figure(figure, svg, format="svg", metadata={"Date": None, "Creator": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"

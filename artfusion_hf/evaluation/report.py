@@ -42,6 +42,7 @@ class Scored:
     truth: np.ndarray  # (rows, classes) of booleans.
     probabilities: np.ndarray
     text: dict[str, Any] | None = None  # What a text-image model's text added or gave away.
+    plausible: dict[str, float] | None = None
 
     @classmethod
     def matching(cls, corpus: Corpus, column: str, head: Head, rows: pd.DataFrame, probabilities: np.ndarray) -> Self:
@@ -80,7 +81,7 @@ def _write_report(
     metrics["multi_label"] = scored.is_multi_label
     metrics["interval_unit"] = "artist" if len(scored.corpus.group_columns) > 1 else "image"
     metrics["num_leaked"] = int((~clean).sum())
-    metrics |= {"clean": None, "text": scored.text}
+    metrics |= {"clean": None, "text": scored.text, "plausible": scored.plausible}
     if clean.any() and not clean.all():
         on_clean_rows = _measure(scored, clean)
         metrics["clean"] = {name: on_clean_rows[name] for name in (*MEASURES, "num_examples", "intervals")}

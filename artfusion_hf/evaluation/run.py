@@ -116,4 +116,4 @@ def _score(predictor: Predictor, rows: pd.DataFrame, corpus: Corpus, heads: dict
         else:
             for name, table in tables.items():
                 table[index] = scores[name]
-    return score_labels(corpus, rows, heads, tables, predictor.reader)
+    return score_labels(predictor.runtimes[0].model.config, corpus, rows, heads, tables, predictor.reader)

@@ -5,26 +5,49 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 from torch import Tensor
 
+from ..auto import ArtFusionNetConfig
 from ..data.corpus import Corpus
 from ..data.texts import joined_text
 from ..inference.text_reader import TextReader
 from ..models.configuration_multimodal import DECISION_RULES
 from ..models.heads import Head, head_scores, trained_heads
+from ..models.trust import inputs_name, plausible_mask
 from .giveaways import Mask, contains_label, has_date, names_artist
 from .report import Scored
 from .scores import Scorer
 
 
 def score_labels(
-    corpus: Corpus, rows: pd.DataFrame, heads: dict[str, Head], scores: dict[str, Tensor], reader: TextReader | None
+    config: ArtFusionNetConfig,
+    corpus: Corpus,
+    rows: pd.DataFrame,
+    heads: dict[str, Head],
+    scores: dict[str, Tensor],
+    reader: TextReader | None,
 ) -> list[Scored]:
     """`heads` maps columns to heads. `scores` has their probabilities from the images, NaN where there is none."""
     if reader is None:
-        return [Scored.matching(corpus, name, head, rows, scores[head.name].numpy()) for name, head in heads.items()]
+        labels = (Scored.matching(corpus, name, head, rows, scores[head.name].numpy()) for name, head in heads.items())
+        return [replace(scored, plausible=_coverage(config, scored, ["image"] * len(scored.rows))) for scored in labels]
     comparison = _Comparison(corpus, rows, reader.image_logits(scores), reader)
     return [comparison.score(column, head) for column, head in heads.items()]
+
+
+def _coverage(config: ArtFusionNetConfig, scored: Scored, inputs: list[str]) -> dict[str, float] | None:
+    """How often the plausible set holds the true class, and how large it is."""
+    masks = [
+        plausible_mask(config, scored.head, row, name)
+        for row, name in zip(torch.tensor(scored.probabilities), inputs, strict=True)
+    ]
+    if not masks or any(mask is None for mask in masks):
+        return None
+    sets = np.array(masks)
+    covered = (sets & scored.truth).any(axis=1)
+    by_class = [covered[members].mean() for members in scored.truth.T if members.any()]
+    return {"coverage": covered.mean(), "class_coverage": np.mean(by_class).item(), "size": sets.sum(axis=1).mean()}
 
 
 class _Comparison:
@@ -70,7 +93,8 @@ class _Comparison:
             "masked": measure("masked", np.ones_like(both)),
             "masked_text": measure("masked_text", both),
         }
-        return replace(scored, text=findings)
+        inputs = list(map(inputs_name, zip(has_image, has_text, strict=True)))
+        return replace(scored, text=findings, plausible=_coverage(config, scored, inputs))
 
     def _giveaways(self, scored: Scored, has_text: np.ndarray) -> dict[str, Any]:
         """The share of the texts that hold each kind."""

@@ -27,7 +27,7 @@ def write_card(
     picture = f"{built_in}_{CONFUSION_FILE}" if built_in else CONFUSION_FILE
     run = run if metrics else None
     backbones = _backbones(config) if run and run["pretrained"] else []
-    credits = research_only_credits(run["data"], run.get("teacher_data", "")) if run else []
+    credits = research_only_credits(run["data"], run.get("distillation", {}).get("teacher_data", "")) if run else []
     metadata = ModelCardData(
         library_name="transformers",
         pipeline_tag="image-classification",

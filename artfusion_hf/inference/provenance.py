@@ -1,6 +1,7 @@
 """What a model folder records about its training: its recipe, its run, and each image's split."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,9 @@ def read_metrics(folder: Path) -> dict[str, Any] | None:
     return json.loads((folder / METRICS_FILE).read_bytes()) if (folder / METRICS_FILE).is_file() else None
 
 
-def seen_digests(folder: Path) -> set[str]:
+def seen_digests(folder: Path, parts: Sequence[str] = ("train", "validation")) -> set[str]:
     """The digests of the images that the model was fitted to or tuned on."""
     if not (folder / SPLITS_FILE).is_file():
         return set()
     splits = pd.read_csv(folder / SPLITS_FILE, usecols=["digest", "split"], dtype=str)
-    return set(splits["digest"][splits["split"].isin(["train", "validation"])])
+    return set(splits["digest"][splits["split"].isin(parts)])

@@ -53,12 +53,20 @@ class ArtFusionNetConfig(PreTrainedConfig):
         label_name: What `id2label` is about. `extra_labels` lists further outputs as `[name, classes]`, and
             `multi_label` names those for which several classes can be true.
         roll_ups: Outputs that add up the first one's classes, as `{"style": {"Monet": ["Impressionism"]}}`.
+        plausible_thresholds: The probability from which each class is plausible, by the inputs given. Training sets
+            these, and the sizes of the `artwork_detector`.
         image_size, jpeg_quality, crop_to_square: Passed on to the image processor.
     """
 
     model_type = "artfusionnet"
     sub_configs_defaults: ClassVar = {"encoder_config": SubConfigSpec(AutoConfig, "siglip_vision_model", optional=True)}
-    keys_to_ignore_at_inference: ClassVar = ["embedding", "fusion_weights", "all_logits", "attentions"]
+    keys_to_ignore_at_inference: ClassVar = [
+        "embedding",
+        "fusion_weights",
+        "all_logits",
+        "attentions",
+        "artwork_margin",
+    ]
 
     format_version: int = FORMAT_VERSION
     image_size: int = 224
@@ -101,6 +109,9 @@ class ArtFusionNetConfig(PreTrainedConfig):
     extra_labels: list[list] = field(default_factory=list)
     multi_label: list[str] = field(default_factory=list)
     roll_ups: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+
+    plausible_thresholds: dict[str, list[float | int]] = field(default_factory=dict)
+    artwork_detector: list[int] = field(default_factory=list)
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)

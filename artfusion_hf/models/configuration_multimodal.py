@@ -34,7 +34,7 @@ class ArtFusionNetMultimodalConfig(PreTrainedConfig):
         "image_config": SubConfigSpec(ArtFusionNetConfig),
         "text_encoder_config": SubConfigSpec(AutoConfig, "bert"),
     }
-    keys_to_ignore_at_inference: ClassVar = ["all_logits", "branch_logits", "branch_weights"]
+    keys_to_ignore_at_inference: ClassVar = ["all_logits", "branch_logits", "branch_weights", "artwork_margin"]
 
     format_version: int = MULTIMODAL_FORMAT_VERSION
     image_config: Any = None

@@ -15,8 +15,8 @@ class EndpointHandler:
 
     def __call__(self, data: dict[str, Any]) -> list[Any]:
         parameters = data.get("parameters") or {}
-        if "inputs" not in data or set(parameters) - {"top_k", "label", "text"}:
-            raise ValueError("Send `inputs`, and any of the `parameters` top_k, label and text.")
+        if "inputs" not in data or set(parameters) - {"top_k", "label", "text", "details"}:
+            raise ValueError("Send `inputs`, and any of the `parameters` top_k, label, text and details.")
         return self.classify(_decoded(data["inputs"]), **parameters)
 
 

@@ -22,6 +22,7 @@ from .pipeline_artfusionnet import ArtFusionNetPipeline
 from .pretrained_backbones import load_backbones
 from .projection import FaintLinear
 from .standalone import StandaloneModel
+from .trust import ArtworkDetector
 
 
 class ArtFusionNetPreTrainedModel(StandaloneModel):
@@ -51,7 +52,7 @@ class ArtFusionNetPreTrainedModel(StandaloneModel):
 class ArtFusionNetModel(ArtFusionNetPreTrainedModel):
     """Embeds a painting."""
 
-    _keys_to_ignore_on_load_unexpected: ClassVar = [r"^classifier\.", r"^label_prior\."]
+    _keys_to_ignore_on_load_unexpected: ClassVar = [r"^classifier\.", r"^label_prior\.", r"^artwork\."]
 
     def __init__(self, config: ArtFusionNetConfig, backbones: ArtFusionNetBackbones | None = None) -> None:
         super().__init__(config)
@@ -114,6 +115,7 @@ class ArtFusionNetForImageClassification(ArtFusionNetPreTrainedModel):
         classes = sum(len(head.classes) for head in trained_heads(config))
         self.classifier = FaintLinear(self.artfusionnet.embedding_size, classes)
         self.label_prior = LabelPrior(config, classes) if config.use_label_prior else None
+        self.artwork = ArtworkDetector(*config.artwork_detector) if config.artwork_detector else None
         self.post_init()
 
     @property
@@ -144,4 +146,5 @@ class ArtFusionNetForImageClassification(ArtFusionNetPreTrainedModel):
             fusion_weights=output.fusion_weights,
             all_logits=all_logits,
             attentions=attentions or output.attentions,
+            artwork_margin=None if self.artwork is None else self.artwork(features),
         )

@@ -101,11 +101,13 @@ class ArtFusionNetForMultimodalClassification(StandaloneModel):
             raise ValueError("Pass pixel_values, input_ids or both.")
         present = torch.tensor([pixel_values is not None, False], device=self.device).repeat(len(given), 1)
         branch_logits = torch.zeros(len(given), 2, self.text_model.classifier.out_features, device=self.device)
+        margin = torch.full((len(given),), torch.nan, device=self.device)
         if has_image is not None:
             present[:, 0] = has_image
         if (rows := present[:, 0].clone()).any():
             pixels = None if pixel_values is None else pixel_values[rows]
-            branch_logits[rows, 0] = self.image_model(pixels, features=features, return_dict=True).all_logits.float()
+            seen = self.image_model(pixels, features=features, return_dict=True)
+            branch_logits[rows, 0], margin[rows] = seen.all_logits.float(), seen.get("artwork_margin", torch.nan)
         if input_ids is not None:
             mask = torch.ones_like(input_ids, dtype=torch.bool) if attention_mask is None else attention_mask.bool()
             present[:, 1] = rows = mask.any(dim=1)
@@ -116,7 +118,7 @@ class ArtFusionNetForMultimodalClassification(StandaloneModel):
         all_logits, branch_weights = self.decision(branch_logits, present)
         logits = all_logits[:, : self.config.num_labels]
         loss = None if labels is None else first_label_loss(self.config, logits, labels)
-        return ArtFusionNetMultimodalOutput(loss, logits, all_logits, branch_logits, branch_weights)
+        return ArtFusionNetMultimodalOutput(loss, logits, all_logits, branch_logits, branch_weights, margin)
 
     def _remote_classes(self) -> dict[str, type]:
         model = ArtFusionNetForMultimodalClassification

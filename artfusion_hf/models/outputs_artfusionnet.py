@@ -25,7 +25,10 @@ class ArtFusionNetModelOutput(ModelOutput):
 
 @dataclass
 class ArtFusionNetClassifierOutput(ModelOutput):
-    """`logits` and `loss` are those of the first label. `all_logits` continues with the config's `extra_labels`."""
+    """`logits` and `loss` are those of the first label. `all_logits` continues with the config's `extra_labels`.
+
+    `artwork_margin` is negative for a picture that does not look like an artwork.
+    """
 
     loss: Tensor | None = None
     logits: Tensor | None = None
@@ -33,6 +36,7 @@ class ArtFusionNetClassifierOutput(ModelOutput):
     fusion_weights: Tensor | None = None
     all_logits: Tensor | None = None
     attentions: tuple[Tensor, ...] | None = None
+    artwork_margin: Tensor | None = None
 
 
 @dataclass
@@ -42,6 +46,7 @@ class ArtFusionNetMultimodalOutput(ModelOutput):
         logits, all_logits: The fused answer, for the first label and for all of them.
         branch_logits: (batch, 2, classes): `all_logits` of the image branch and of the text branch.
         branch_weights: (batch, labels, 2): their shares of the decision. A branch that had no input has none.
+        artwork_margin: The image branch's, or NaN.
     """
 
     loss: Tensor | None = None
@@ -49,3 +54,4 @@ class ArtFusionNetMultimodalOutput(ModelOutput):
     all_logits: Tensor | None = None
     branch_logits: Tensor | None = None
     branch_weights: Tensor | None = None
+    artwork_margin: Tensor | None = None

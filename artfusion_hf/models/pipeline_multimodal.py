@@ -5,14 +5,15 @@ from typing import Any
 
 from transformers import BatchFeature, Pipeline
 
-from .heads import all_heads, find_head, ranked_with_branches
+from .heads import all_heads, find_head, head_scores, ranked_with_branches
+from .trust import inputs_name, verdicts
 
 
 class ArtFusionNetMultimodalPipeline(Pipeline):
     """Takes an image with `text=`, or rows such as `{"image": ..., "text": ...}` or `{"image": ..., "title": ...}`.
 
     Each result also has what each branch said, as `image_score` and `text_score`, and its share of the decision,
-    as `image_weight` and `text_weight`.
+    as `image_weight` and `text_weight`. `details=True` adds `plausible` and `is_artwork`, as for images.
     """
 
     _load_processor = True
@@ -29,7 +30,7 @@ class ArtFusionNetMultimodalPipeline(Pipeline):
     def _sanitize_parameters(
         self, text: str | None = None, timeout: float | None = None, label: str | None = None, **kwargs: Any
     ) -> tuple[dict[str, Any], ...]:
-        if unknown := set(kwargs) - {"top_k"}:
+        if unknown := set(kwargs) - {"top_k", "details"}:
             raise TypeError(f"This pipeline has no parameter {min(unknown)!r}.")
         given = {name: value for name, value in (("text", text), ("timeout", timeout)) if value is not None}
         return given, {}, kwargs | ({"head": find_head(self.model.config.image_config, label)} if label else {})
@@ -46,8 +47,18 @@ class ArtFusionNetMultimodalPipeline(Pipeline):
 
     def _forward(self, model_inputs: BatchFeature) -> dict[str, Any]:
         output = self.model(**model_inputs)
-        return {name: output[name] for name in ("all_logits", "branch_logits", "branch_weights")}
+        return {name: output[name] for name in ("all_logits", "branch_logits", "branch_weights", "artwork_margin")}
 
-    def postprocess(self, outputs: dict[str, Any], head: Any = None, top_k: int | None = 5) -> list[dict[str, Any]]:
-        config = self.model.config.image_config
-        return ranked_with_branches(config, head or all_heads(config)[0], top_k=top_k, **outputs)
+    def postprocess(
+        self, outputs: dict[str, Any], head: Any = None, top_k: int | None = 5, details: bool = False
+    ) -> Any:
+        config, margin = self.model.config.image_config, outputs.pop("artwork_margin", None)
+        head = head or all_heads(config)[0]
+        results = ranked_with_branches(config, head, top_k=top_k, **outputs)
+        if not details:
+            return results
+        scores = head_scores(config, outputs["all_logits"])[head.name][0]
+        return {
+            "predictions": results,
+            **verdicts(config, head, scores, margin, inputs_name(outputs["branch_weights"][0, 0])),
+        }

@@ -17,12 +17,12 @@ def taught_labels(teacher: ArtFusionNetConfig) -> dict[str, Any]:
     return {name: getattr(teacher, name) for name in _LABEL_FIELDS}
 
 
-def adopt_heads(corpus: Corpus, heads: list[Head]) -> None:
+def adopt_heads(corpus: Corpus, heads: list[Head], role: str = "teacher") -> None:
     """Gives the corpus a column for each head, under the head's name, that holds only classes which the head has."""
     if corpus.label is None:
         raise UserError(
-            f"DATA needs some images with a {heads[0].name}, by which to judge the student. Name its column with "
-            "--label. Images with no labels go after --unlabelled."
+            f"DATA needs some images with a {heads[0].name}, to judge by. Name its column with --label."
+            + " Images with no labels go after --unlabelled." * (role == "teacher")
         )
 
     def known(column: str, head: Head) -> pd.Series:
@@ -38,14 +38,14 @@ def adopt_heads(corpus: Corpus, heads: list[Head]) -> None:
             continue
         for file, value in rows[["file", column]][~is_known & (rows["split"] != "train")].dropna().to_numpy():
             name = value if isinstance(value, str) else " or ".join(value)
-            corpus.skipped.append(Skipped(file, f"the teacher has no class {name}"))
+            corpus.skipped.append(Skipped(file, f"the {role} has no class {name}"))
         corpus.rows[head.name], corpus.classes[head.name] = rows[column].where(is_known), corpus.classes[column]
         labels.append(head.name)
         unused.remove(column)
     wanted = [corpus.label] if heads[0].name not in labels else [name for name in corpus.labels if name in unused]
     if wanted:
         raise UserError(
-            f"The teacher knows none of the classes in {wanted[0]}: its {heads[0].name} is one of "
-            f"{', '.join(heads[0].classes[:3])} and so on. Choose another --label or --teacher."
+            f"The {role} knows none of the classes in {wanted[0]}: its {heads[0].name} is one of "
+            f"{', '.join(heads[0].classes[:3])} and so on. Choose another --label or --{role}."
         )
     corpus.labels = labels

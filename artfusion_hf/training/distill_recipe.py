@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from ..auto import ArtFusionNetConfig
 from . import processes
-from .recipe import Count, Recipe, Share, Weight
+from .recipe import Count, Recipe, Weight
 
 # The teacher's answers hold a student back enough. Dropout would only blur what it has to copy.
 _STUDENT = {"feature_dropout": 0.0, "hidden_dropout": 0.0}

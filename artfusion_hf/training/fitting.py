@@ -82,18 +82,27 @@ class Fitting:
     def logits(self, rows: pd.DataFrame) -> torch.Tensor:
         if rows.empty:
             return torch.empty(0, self.model.classifier.out_features)
-        cache, digests = self._cached(rows), list(rows["digest"])
+        cache, digests = self.cached(rows), list(rows["digest"])
         batches = (cache.read(digests[start : start + 128]) for start in range(0, len(digests), 128))
         with torch.no_grad():
             outputs = (self.model(features=send_to_device(batch, self.model.device)) for batch in batches)
             return torch.cat([output.all_logits.cpu() for output in outputs])
 
-    def _cached(self, rows: pd.DataFrame, views: int = 1) -> FeatureCache:
-        started = time.monotonic()
+    def held_out_logits(self) -> dict[str, tuple[Examples, torch.Tensor]]:
+        """The validation rows and their logits, for each set of inputs that the model can be given."""
+        validation = self.examples.part("validation")
+        return {"image": (validation, self.logits(validation.rows))}
+
+    def frozen(self) -> tuple[Runtime, FeatureCache]:
+        """Kept until a stage tunes the backbones."""
         if self._frozen is None:
             runtime, is_tuned = Runtime(self.model, self.processor), self.record["tuned_backbones"]
             self._frozen = runtime, FeatureCache(runtime, self.work / "features" if is_tuned else None)
-        runtime, cache = self._frozen
+        return self._frozen
+
+    def cached(self, rows: pd.DataFrame, views: int = 1) -> FeatureCache:
+        started = time.monotonic()
+        runtime, cache = self.frozen()
         self.record["images_cached"] += sum(cache.fill(runtime, rows, view) for view in range(views))
         self.record["caching_seconds"] += time.monotonic() - started
         return cache
@@ -104,7 +113,7 @@ class Fitting:
             return
         validation = self.examples.part("validation")
         sample = np.random.default_rng(0).permutation(validation.size)[:_PRIOR_SAMPLE]
-        cache = self._cached(validation.rows)
+        cache = self.cached(validation.rows)
         pooled = torch.cat([cache.read([digest])["pooled"] for digest in validation.rows["digest"].iloc[sample]])
         heads = [head for head in self.examples.heads if not head.is_multi_label]
         for head, names in zip(heads, embed_names(self.model.config, heads), strict=True):
@@ -115,8 +124,8 @@ class Fitting:
     def _supervised_stage(self, name: str, recipe: Recipe, train: Examples) -> TrainerState:
         validation, cache = self.examples.part("validation", self.examples.heads[0]), None
         if not recipe.reads_pixels:
-            self._cached(self.examples.part("validation").rows)
-            cache = self._cached(train.rows, recipe.cached_views)
+            self.cached(self.examples.part("validation").rows)
+            cache = self.cached(train.rows, recipe.cached_views)
         objective = Objective(recipe, self.examples.heads, train.class_weights(recipe))
         return self._stage(name, objective, train.to_dataset(recipe), validation.to_dataset(), cache)
 

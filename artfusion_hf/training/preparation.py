@@ -15,12 +15,12 @@ from ..auto import (
 from ..data.corpus import Corpus
 from ..data.roll_ups import read_roll_up
 from ..errors import UserError
+from ..inference.text_tower import has_text_tower
 from ..models.heads import trained_heads
 from ..models.modeling_multimodal import ArtFusionNetTextBranch
 from ..models.pretrained_backbones import fetching
 from . import processes
 from .examples import Examples, label_settings
-from .label_names import has_text_tower
 from .recipe import Recipe, Text
 
 TEXT_ENCODERS = {
@@ -33,7 +33,7 @@ def prepare(
     corpus: Corpus, recipe: Recipe, roll_up: str | os.PathLike[str] | None = None
 ) -> tuple[ArtFusionNetForImageClassification, Examples, Recipe]:
     """Returns the untrained model, its rows, and the recipe with its open settings filled in."""
-    config = _configure(recipe, corpus, roll_up)
+    config = configure(recipe, corpus, roll_up)
     examples = Examples.choose(corpus, trained_heads(config))
     recipe = recipe.sized_for(examples.part("train").size, config.num_labels)
     return create_model(recipe, config), examples, recipe
@@ -63,7 +63,7 @@ def add_text_branch(
     return ArtFusionNetForMultimodalClassification(config, image_model, branch).to(processes.device())
 
 
-def _configure(recipe: Recipe, corpus: Corpus, roll_up: str | os.PathLike[str] | None) -> ArtFusionNetConfig:
+def configure(recipe: Recipe, corpus: Corpus, roll_up: str | os.PathLike[str] | None) -> ArtFusionNetConfig:
     config = recipe.config(**label_settings(corpus))
     config.use_label_prior = bool(recipe.label_prior) and recipe.pretrained and has_text_tower(config)
     if roll_up is not None:

@@ -28,6 +28,7 @@ from .fitting import Fitting
 from .preparation import add_text_branch, prepare
 from .recipe import Recipe, Text
 from .text_fitting import MultimodalFitting
+from .trust import add_trust
 
 WORK_FOLDER = ".artfusion-training"
 
@@ -89,6 +90,7 @@ class TrainingRun:
         work.mkdir(parents=True, exist_ok=True)
         fitting = fitter(model, examples, work, output / "logs" if recipe.report_to else work)
         fitting.run(recipe)
+        add_trust(fitting)
         split = "test" if examples.part("test", examples.heads[0]).size else "validation"
         labels = _score(fitting, examples.part(split))
         processes.wait()
@@ -136,7 +138,7 @@ def _score(fitting: Fitting, held_out: Examples) -> list[Scored]:
     for name, groups in config.roll_ups.items():
         values = corpus.rows[config.label_name].map({artist: tuple(names) for artist, names in groups.items() if names})
         corpus.rows[name] = rows[name] = values if heads[name].is_multi_label else values.str[0]
-    labels = score_labels(corpus, rows, heads, head_scores(config, logits), fitting.reader)
+    labels = score_labels(config, corpus, rows, heads, head_scores(config, logits), fitting.reader)
     return [scored for scored in labels if len(scored.rows)]
 
 

@@ -42,7 +42,7 @@ class TextFitting(Fitting):
             words.rarity.copy_((1 + torch.log((1 + len(digests)) / (1 + uses))) * (uses > 0))
         super().run(recipe.text_stage(self.model.config.text_architecture, self.examples.part("train").size))
 
-    def _cached(self, rows: pd.DataFrame, views: int = 1) -> FeatureCache:
+    def cached(self, rows: pd.DataFrame, views: int = 1) -> FeatureCache:
         return self.cache
 
 
@@ -69,12 +69,20 @@ class MultimodalFitting(Fitting):
         validation = self.examples.part("validation")
         return validation.where(validation.rows.index.isin(self.text.examples.rows.index))
 
+    def _paired_logits(self) -> tuple[torch.Tensor, torch.Tensor]:
+        rows = self._paired().rows
+        return self.logits(rows), self.text.logits(self.text.examples.rows.loc[rows.index])
+
+    def held_out_logits(self) -> dict[str, tuple[Examples, torch.Tensor]]:
+        assert self.reader is not None
+        both = self._paired(), self.reader.decide(*self._paired_logits())["all_logits"]
+        return super().held_out_logits() | {"text": self.text.held_out_logits()["image"], "image and text": both}
+
     @torch.no_grad()
     def _fit_decision(self) -> None:
         """On its own training rows each branch is nearly always right, which says nothing about which to trust."""
         paired, decision = self._paired(), self.decision
-        text_logits = self.text.logits(self.text.examples.rows.loc[paired.rows.index])
-        logits = torch.stack([self.logits(paired.rows), text_logits], dim=1).double()
+        logits = torch.stack(self._paired_logits(), dim=1).double()
         truth, counts = torch.tensor(paired.truth).float(), self.examples.part("train").counts
         for index, head in enumerate(paired.heads):
             frequencies = torch.tensor(np.log(counts[head.span] / counts[head.span].mean()))

@@ -3,7 +3,8 @@ import shutil
 
 import pytest
 
-from artfusion_hf.app.demo import build_demo, serve
+from artfusion_hf.app.demo import build_demo
+from artfusion_hf.app.serving import serve
 
 from ..helpers import MARKUP
 
@@ -20,7 +21,7 @@ def address(trained, trained_with_text, tmp_path_factory):
         demo.close()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     from playwright.sync_api import sync_playwright
 
@@ -31,14 +32,23 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, address):
-    """Fails if the page asks any other server for anything, or if a user's markup runs."""
+def visit(browser):
+    """Opens a page. The test fails if it asks any other server for anything, or if a user's markup runs."""
     page, outside = browser.new_page(viewport={"width": 1280, "height": 1400}), []
-    page.route(
-        lambda url: not url.startswith(address), lambda route: (outside.append(route.request.url), route.abort())
-    )
-    page.goto(address)
-    yield page
+
+    def go_to(address):
+        page.route(
+            lambda url: not url.startswith(address), lambda route: (outside.append(route.request.url), route.abort())
+        )
+        page.goto(address)
+        return page
+
+    yield go_to
     assert outside == []
     assert page.evaluate("window.ran") is None
     page.close()
+
+
+@pytest.fixture
+def page(visit, address):
+    return visit(address)

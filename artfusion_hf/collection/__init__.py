@@ -1,0 +1,1 @@
+"""A collection's index: search, resemblance, a map, and the curator's decisions."""
