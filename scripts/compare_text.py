@@ -12,13 +12,22 @@ from artfusion_hf.training.recipe import Recipe, Text
 from artfusion_hf.training.run import train
 
 
-def paper(has_changes: bool) -> Recipe:
+def paper(has_changes: bool, is_small: bool = False) -> Recipe:
+    """The small version, for a CPU, has a frozen DINOv2-S for its ViT."""
     recipe = Recipe.load("text-image")
+    if is_small:
+        recipe = Recipe(model={"use_cnn": False, "encoder_name": "facebook/dinov2-small"}, extra_label_weight=1)
     text = Text(model={"text_architecture": "textcnn", "text_attention": has_changes})
     return Recipe.load(recipe, model=recipe.model | {"overlap_patches": has_changes}, text=text)
 
 
-VARIANTS = {"default": Recipe(), "paper": paper(True), "paper-unchanged": paper(False)}
+VARIANTS = {
+    "default": Recipe(),
+    "paper": paper(True),
+    "paper-unchanged": paper(False),
+    "small-paper": paper(True, is_small=True),
+    "small-paper-unchanged": paper(False, is_small=True),
+}
 
 
 def run(data: str, variant: str, labels: list[str], text: list[str], seed: int) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from ..explain.drawing import OPACITY
 from ..explain.explanation import Explanation
 from ..explain.methods import DEFAULT_METHOD, METHODS
 from .engines import Engines
-from .parts import answers_by_head, as_label, painting_input, plain_errors, predict_one
+from .parts import answers_by_head, as_label, painting_input, plain_errors, predict_one, trust_notes
 
 _OWN_ANSWER, _NO_RIVAL = ("the model's answer", ""), ("anything else", "")
 
@@ -29,14 +29,15 @@ def painting_tab(engines: Engines, examples: list[str]) -> None:
                 )
                 for index, head in enumerate(heads)
             ]
+            labels.append(gr.HTML(elem_id="trust"))
 
     def classify(image: str | None) -> Any:
-        """The most likely labels of a painting."""
-        answers: list[Any] = [None] * len(heads)
+        """The most likely labels of a painting, and how far to trust them."""
+        answers: list[Any] = [None] * len(heads) + [""]
         if image:
             record = predict_one(engines.predictor, image)
-            answers = list(map(as_label, answers_by_head(engines.predictor, record).values()))
-        return answers if len(answers) > 1 else answers[0]
+            answers = [*map(as_label, answers_by_head(engines.predictor, record).values()), trust_notes(record)]
+        return answers
 
     classified = painting.change(
         classify, painting, labels, api_name="classify", concurrency_limit=2, trigger_mode="always_last"
@@ -91,7 +92,9 @@ def _why(engines: Engines, painting: gr.Image, classified: Any) -> None:
         """A map of the evidence on the painting, and the weights of texture and composition."""
         if not image:
             return None, None, None
-        parts = {"layer": int(layer) or None, "head": int(head) or None} if method == "attention" else {}
+        parts: dict[str, Any] = (
+            {"layer": int(layer) or None, "head": int(head) or None} if method == "attention" else {}
+        )
         with plain_errors():
             found = explainer.explain(
                 image, method, target or None, against or None, progress=lambda *done: progress(done), **parts

@@ -9,6 +9,7 @@ from typing import Any
 import gradio as gr
 
 from ..errors import UserError
+from ..evaluation.plots import display_label
 from ..inference.inputs import Input
 from ..inference.predictor import Predictor
 from ..models.image_sources import ImageReadError
@@ -64,6 +65,16 @@ def predict_one(predictor: Predictor, source: str | None, text: str | None = Non
 
 def answers_by_head(predictor: Predictor, record: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
     return {predictor.heads[0].name: record["predictions"], **record.get("other_labels", {})}
+
+
+def trust_notes(verdicts: dict[str, Any]) -> str:
+    """As HTML."""
+    notes = ""
+    if verdicts.get("is_artwork") is False:
+        notes = "<p role='alert'>⚠️ <b>This may not be an artwork</b>, so its labels mean little.</p>"
+    if plausible := verdicts.get("plausible"):
+        notes += f"<p><b>Plausible:</b> {html.escape(', '.join(map(display_label, plausible)))}.</p>"
+    return notes
 
 
 def as_label(ranked: list[dict[str, Any]]) -> dict[str, float]:

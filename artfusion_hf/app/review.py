@@ -15,7 +15,7 @@ from ..collection.reviewing import QUEUES, decide, export_catalogue, review_queu
 from ..collection.search import Collection
 from ..data.labels import is_missing
 from ..evaluation.plots import display_label
-from .parts import plain_errors, refusal
+from .parts import plain_errors, refusal, trust_notes
 from .serving import page, serve
 
 _CHOICES, _NEIGHBOURS = 5, 4
@@ -96,7 +96,10 @@ class Review:
             else "K: the catalogue has no label"
         )
         evidence = [(thumbnail(match["path"], 240), caption(match)) for match in neighbours]
-        picture, about = thumbnail(work["path"], 1000), f"<p>{status}</p>{_describe(work)}"
+        picture, about = (
+            thumbnail(work["path"], 1000),
+            f"<p>{status}</p>{_describe(work)}{trust_notes(work['verdicts'])}",
+        )
         return (
             work["digest"],
             picture,
@@ -114,11 +117,8 @@ class Review:
 
 
 def _describe(work: Any) -> str:
-    notes = ["This may not be an artwork."] * (work["verdicts"].get("is_artwork") is False)
-    if plausible := work["verdicts"].get("plausible"):
-        notes.append(f"Plausible: {', '.join(map(display_label, plausible))}.")
     cells = (f"{name}: {value[:200]}" for name, value in work["columns"].items() if value and name != "file")
-    lines = {"h3": work["file"], "small": " · ".join(cells), "p": " ".join(notes)}
+    lines = {"h3": work["file"], "small": " · ".join(cells)}
     return "".join(f"<{tag} style='overflow-wrap: anywhere'>{html.escape(text)}</{tag}>" for tag, text in lines.items())
 
 

@@ -63,7 +63,7 @@ def export_catalogue(collection: Collection, output: str | os.PathLike[str], ove
     check_output(output, overwrite, as_folder=False)
     rows = [_row(collection, row, work) for row, work in enumerate(collection.works.itertuples())]
     header = list(dict.fromkeys(chain.from_iterable(rows)))
-    table = [header, *([row.get(name) for name in header] for row in rows)]
+    table: list[list[Any]] = [header, *([row.get(name) for name in header] for row in rows)]
     with staged(output.parent) as scratch:
         (_write_workbook if output.suffix.lower() == ".xlsx" else _write_text)(scratch / output.name, table)
 

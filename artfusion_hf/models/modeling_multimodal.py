@@ -45,6 +45,7 @@ class ArtFusionNetTextBranch(StandaloneModel):
         if config.text_architecture == "encoder":
             return cls(config, TextBackbones(config, encoder))
         branch = cls(config)
+        assert isinstance(branch.embed, TextCnn)
         branch.embed.start_from(encoder.get_input_embeddings().weight)
         return branch
 

@@ -38,7 +38,9 @@ class TextFitting(Fitting):
     def run(self, recipe: Recipe) -> None:
         if isinstance(words := self.model.embed, EncoderAndWords):
             digests = self.examples.part("train").rows["digest"]
-            uses = sum(words.counts(self.cache.read([digest])["tokens"])[0].sign() for digest in digests)
+            uses = torch.zeros(len(words.rarity))
+            for digest in digests:
+                uses += words.counts(self.cache.read([digest])["tokens"].cpu())[0].sign()
             words.rarity.copy_((1 + torch.log((1 + len(digests)) / (1 + uses))) * (uses > 0))
         super().run(recipe.text_stage(self.model.config.text_architecture, self.examples.part("train").size))
 

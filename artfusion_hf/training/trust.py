@@ -30,7 +30,8 @@ def add_trust(fitting: Fitting) -> None:
         return torch.cat([summary(cache.read([digest])) for digest in rows["digest"]])
 
     held_out_summaries = summaries(examples.part("validation").rows)
-    drawn = torch.cat([summary(features) for features in fitting.frozen()[0].stream_features(non_art_pictures())]).cpu()
+    pictures = fitting.processor(list(non_art_pictures()), return_tensors="pt")["pixel_values"]
+    drawn = summary(fitting.frozen()[0].features(pictures)).cpu()
     if config.use_label_prior and not fitting.record["tuned_backbones"]:
         detector = from_words(TextTower(config), held_out_summaries, drawn)
     else:

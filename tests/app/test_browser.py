@@ -29,6 +29,7 @@ def test_a_painting_gets_labels_and_each_control_changes_its_explanation(page):
     overlay = page.locator("#overlay img")
 
     expect(page.get_by_role("heading", name=MARKUP)).to_be_visible()
+    expect(page.locator("#trust")).to_contain_text(f"Plausible: {MARKUP}")
     expect(page.locator("#fusion img")).to_be_visible()
     for change in (
         lambda: page.get_by_label("number input for Layer").fill("1"),

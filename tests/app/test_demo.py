@@ -22,7 +22,7 @@ def test_eight_users_at_once_get_their_own_results(address, trained, tmp_path):
         picture(seed, (60 + 12 * seed, 110, 100)).save(file)
 
     def visit(file):
-        return client(address, tmp_path).predict(handle_file(file), api_name="/classify")["confidences"][0][
+        return client(address, tmp_path).predict(handle_file(file), api_name="/classify")[0]["confidences"][0][
             "confidence"
         ]
 
