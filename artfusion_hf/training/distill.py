@@ -19,7 +19,7 @@ from ..data.options import CorpusOptions
 from ..data.sources import Source, source_name
 from ..errors import UserError, logger
 from ..inference.loading import ModelName, image_branch, load_model, model_folder
-from ..inference.provenance import seen_digests
+from ..inference.provenance import read_run, seen_digests
 from ..inference.runtime import Runtime
 from ..models.heads import trained_heads
 from . import processes
@@ -67,8 +67,13 @@ def distill(
     examples = Examples.choose(corpus, heads)
     recipe = recipe.sized_for(len(rows))
     student = create_model(recipe, recipe.config(**taught_labels(teacher_model.config)))
-    described = {"teacher": Path(teacher).resolve().name, "unlabelled": list(map(source_name, sources))}
-    fitting = partial(Distilling, teacher_model, seen_digests(model_folder(teacher)), rows, described)
+    folder = model_folder(teacher)
+    described = {
+        "teacher": Path(teacher).resolve().name,
+        "teacher_data": (read_run(folder) or {}).get("data", ""),
+        "unlabelled": list(map(source_name, sources)),
+    }
+    fitting = partial(Distilling, teacher_model, seen_digests(folder), rows, described)
     return run.complete(student, examples, recipe, fitting)
 
 

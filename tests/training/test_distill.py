@@ -71,7 +71,8 @@ def test_the_command_uses_unlabelled_images_and_records_them(artfusion, trained,
     status, printed, errors = artfusion(*arguments, "--unlabelled", first, "--unlabelled", second, "--epochs", 1)
     assert status == 1 and "broken.jpg" in errors and "accuracy" in printed
     images = (splits["split"] == "train").sum() + 4
-    assert record(out)["distillation"] == {"teacher": "tiny", "unlabelled": ["first", "second"], "images": images}
+    sources = {"teacher": "tiny", "teacher_data": "paintings", "unlabelled": ["first", "second"]}
+    assert record(out)["distillation"] == sources | {"images": images}
     assert len(seen_digests(out) - seen_digests(trained)) == 4
     assert "tiny" in (out / "README.md").read_text() and (out / "report.html").is_file()
     assert DistillRecipe.load(out / "recipe.yaml").epochs == 1
