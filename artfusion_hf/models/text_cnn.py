@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 
 from .configuration_multimodal import ArtFusionNetMultimodalConfig
 from .projection import FaintLinear
@@ -43,18 +42,18 @@ class TextCnn(nn.Module):
         self.embeddings.weight[:, : axes.shape[1]] = reduced / reduced.std()
 
     def forward(self, features: dict[str, Tensor]) -> Tensor:
-        pieces = [windows(row[row >= 0], self.window) for row in features["tokens"]]
-        ids, mask = (
-            pad_sequence([window for text in part for window in text], batch_first=True)
-            for part in zip(*pieces, strict=True)
-        )
-        words = self._attend(0, self.embeddings(ids), mask) * mask[..., None]  # (windows, tokens, width)
+        """Each text is read alone, which wastes nothing on padding."""
+        ids, masks = zip(*(windows(tokens[tokens >= 0], self.window) for tokens in features["tokens"]), strict=True)
+        vectors = self.embeddings(torch.cat([text.flatten() for text in ids])).split([text.numel() for text in ids])
+        return self.dropout(torch.stack(list(map(self._read, vectors, masks))))
+
+    def _read(self, vectors: Tensor, mask: Tensor) -> Tensor:
+        words = self._attend(0, vectors.unflatten(0, mask.shape), mask) * mask[..., None]  # (windows, tokens, width)
         groups = [
             self._attend(index, convolve(words.mT).mT[:, : mask.shape[1]].relu(), mask)
             for index, convolve in enumerate(self.convolutions, start=1)
         ]
-        peaks = torch.cat(groups, dim=-1).masked_fill(~mask[..., None], -torch.inf).amax(dim=1)
-        return self.dropout(torch.stack([text.amax(dim=0) for text in peaks.split([len(ids) for ids, _ in pieces])]))
+        return torch.cat(groups, dim=-1)[mask].amax(dim=0)
 
     def _attend(self, index: int, tokens: Tensor, mask: Tensor) -> Tensor:
         return self.attentions[index](tokens, mask) if self.attentions else tokens

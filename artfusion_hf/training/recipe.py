@@ -185,7 +185,7 @@ class Recipe(Settings):
         plain: dict[str, Any] = {"contrastive": 0, "class_balance": 0, "artist_balance": 0}
         defaults: dict[str, Any] = {"few_shot": True}
         if architecture == "textcnn":
-            defaults = {"few_shot": False, "batch_size": 32, "learning_rate": 1e-3, "weight_decay": 0.05, "epochs": 20}
+            defaults = {"few_shot": False, "batch_size": 32, "learning_rate": 1e-3, "weight_decay": 0.05, "epochs": 10}
         return Recipe(**self.model_dump(include=kept) | defaults | given, **plain).sized_for(texts)
 
     def self_supervised_stage(self) -> "Recipe":
