@@ -3,7 +3,8 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from itertools import islice
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -12,9 +13,24 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+def reader_count() -> int:
+    return min(16, os.cpu_count() or 1)
+
+
+def chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    items = iter(items)
+    while chunk := list(islice(items, size)):
+        yield chunk
+
+
 def threaded_map(function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 64) -> Iterator[Result]:
-    """Like `map`, in order, but working at most `ahead` items in advance so that memory stays flat."""
-    pool = ThreadPoolExecutor(min(16, os.cpu_count() or 1))
+    return ordered_map(ThreadPoolExecutor(reader_count()), function, items, ahead)
+
+
+def ordered_map(
+    pool: Executor, function: Callable[[Item], Result], items: Iterable[Item], ahead: int
+) -> Iterator[Result]:
+    """Like `map`, but working at most `ahead` items in advance so that memory stays flat. It closes the pool."""
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:

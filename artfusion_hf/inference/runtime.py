@@ -1,18 +1,27 @@
 """Runs a model over many images as fast as the machine allows."""
 
-import copy
-from collections.abc import Iterable, Iterator
-from itertools import islice
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any
 
 import torch
 from accelerate.utils import is_mps_available
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..auto import ArtFusionNetForImageClassification, ArtFusionNetImageProcessor
+from ..errors import UserError
 from ..models.backbones import Features
 from ..models.image_sources import ImageReadError
-from ..workers import threaded_map
+from ..workers import Result
+from .cores import lanes, on_cores
+from .reading import Batch, peek, read_batches
+from .tuning import can_tune, cast_copy, fingerprint, tune, tuned_key
 from .views import view
+
+PRECISIONS = ("auto", "bfloat16", "float32")
 
 
 def best_device() -> torch.device:
@@ -26,8 +35,8 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         is_native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        capabilities = torch.cpu.get_capabilities()
-        is_native = device.type == "cpu" and any(map(capabilities.get, ("avx512_bf16", "amx_bf16")))
+        has_it = device.type == "cpu" and any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+        is_native = has_it and torch.ops.mkldnn._is_mkldnn_bf16_supported()  # oneDNN can be told not to use it.
     return torch.bfloat16 if is_native else torch.float32
 
 
@@ -35,37 +44,70 @@ class Runtime:
     """Runs the backbones in reduced precision, on a copy, so that the model itself keeps its weights whole."""
 
     def __init__(self, model: ArtFusionNetForImageClassification, processor: ArtFusionNetImageProcessor) -> None:
-        self.model = model
-        self.processor = processor
-        self.dtype = fast_dtype(model.device)
-        self.batch_size = 4 if model.device.type == "cpu" else 64
+        precision = os.environ.get("ARTFUSION_PRECISION") or "auto"
+        if precision not in PRECISIONS:
+            raise UserError(f"ARTFUSION_PRECISION is {precision!r}. Choose from: {', '.join(PRECISIONS)}.")
+        self.model, self.processor, self.device = model, processor, model.device
+        self.dtype = torch.float32 if precision == "float32" else fast_dtype(self.device)
+        self.batch_size = {"cpu": 4, "cuda": 128}.get(self.device.type, 64)
         backbones = model.artfusionnet.backbones
-        # Even under `no_grad`, weights marked as frozen send attention pooling down a path that copies them per token.
-        cast = {id(weight): nn.Parameter(weight.detach().to(self.dtype)) for weight in backbones.parameters()}
-        self.backbones = copy.deepcopy(backbones, cast).to(self.dtype).eval()
+        self.is_tuned = can_tune(backbones)
+        if self.is_tuned:
+            self.key = tuned_key(backbones, self.dtype, int8=precision == "auto")
+            self.backbones = tune(backbones, self.dtype, precision == "auto", self.key)
+        else:
+            self.backbones = cast_copy(backbones, self.dtype)
+        self._run_full_batch: Callable[[Tensor], Any] = self.backbones
+        if self.device.type == "cuda":
+            self.backbones.to(memory_format=torch.channels_last)
+            if os.environ.get("ARTFUSION_COMPILE") == "1":
+                self._run_full_batch = torch.compile(self.backbones, dynamic=False)
+
+    @cached_property
+    def key(self) -> str:
+        """Names the function from pixels to features, for caches."""
+        return fingerprint(self.backbones, self.dtype)
+
+    def pixel_values(self, squares: Tensor) -> Tensor:
+        """As the processor makes them, but on the device, so that only bytes travel there."""
+        return squares.to(self.device, non_blocking=squares.is_pinned()).permute(0, 3, 1, 2).float() / 127.5 - 1
 
     @torch.no_grad()
     def features(self, pixel_values: Tensor) -> Features:
-        return self.backbones(pixel_values.to(self.model.device))[0]
+        if not self.is_tuned:
+            run = self._run_full_batch if len(pixel_values) == self.batch_size else self.backbones
+            return run(pixel_values.to(self.device))[0]
+        # One image at a time stays in the core's cache, and makes the same sums in any company.
+        rows = [features for features, _ in on_cores(self.backbones, pixel_values.float().split(1))]
+        return {name: torch.cat([row[name] for row in rows]) for name in rows[0]}
 
     @torch.no_grad()
     def logits(self, features: Features) -> Tensor:
         """Those of every head."""
-        on_device = {name: values.to(self.model.device) for name, values in features.items()}
+        on_device = {name: values.to(self.device) for name, values in features.items()}
         return self.model(features=on_device).all_logits.float().cpu()
 
-    def stream_features(self, sources: Iterable[str], view_number: int = 0) -> Iterator[Features | ImageReadError]:
-        """Yields a result for each source, in order, as a batch of one. Threads read ahead of the model."""
-        pictures = threaded_map(self._read, sources, ahead=3 * self.batch_size)
-        while batch := list(islice(pictures, self.batch_size)):
-            readable = [pixels for pixels in batch if isinstance(pixels, Tensor)]
-            features = self.features(view(torch.cat(readable), view_number)) if readable else {}
-            rows = zip(*(values.split(1) for values in features.values()), strict=True)
-            for item in batch:
-                yield dict(zip(features, next(rows), strict=True)) if isinstance(item, Tensor) else item
+    def stream(
+        self,
+        answer: Callable[[Batch], Iterable[Result]],
+        sources: Iterable[Any],
+        processors: Sequence[ArtFusionNetImageProcessor] = (),
+    ) -> Iterator[Result | ImageReadError]:
+        """Yields a result for each source, in order. `answer` gives those of a batch, on any thread."""
+        size = self.batch_size
+        if self.is_tuned:  # A short list is shared out evenly.
+            first, sources = peek(sources, size * lanes())
+            size = max(1, math.ceil(len(first) / lanes()))
+        batches = read_batches(processors or [self.processor], sources, size, self.device.type == "cuda")
+        each: Any = on_cores if self.is_tuned else map
+        yield from chain.from_iterable(each(lambda batch: batch.fill_in(answer(batch) if batch.squares else ()), batches))
 
-    def _read(self, source: str) -> Tensor | ImageReadError:
-        try:
-            return self.processor(source, return_tensors="pt")["pixel_values"]
-        except ImageReadError as error:
-            return error
+    def stream_features(self, sources: Iterable[str], view_number: int = 0) -> Iterator[Features | ImageReadError]:
+        """Yields a result for each source, in order, as a batch of one on the CPU."""
+
+        def answer(batch: Batch) -> list[Features]:
+            features = self.features(view(self.pixel_values(batch.squares[0]), view_number))
+            rows = zip(*(values.cpu().split(1) for values in features.values()), strict=True)
+            return [dict(zip(features, row, strict=True)) for row in rows]
+
+        return self.stream(answer, sources)

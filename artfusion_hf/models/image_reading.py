@@ -102,6 +102,8 @@ def _as_shown(image: Image.Image, min_side: int | None) -> Image.Image:
 def _shrink(image: Image.Image, min_side: int | None) -> Image.Image:
     """Flattens and reduces a band at a time, so that a huge scan is never copied whole."""
     factor = max(1, min(image.size) // min_side) if min_side else 1
+    if image.mode == "RGB" and not image.has_transparency_data:
+        return image.reduce(factor)
     rows = factor * max(1, _BAND_PIXELS // (image.width * factor))
     white = _white_level(image)
     bands = [
@@ -139,7 +141,7 @@ def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     if profile:
         with suppress(ImageCms.PyCMSError):  # Viewers ignore a profile that is damaged or for another colour space.
             image = ImageCms.profileToProfile(image, io.BytesIO(profile), _SRGB, outputMode="RGB") or image
-    return image.convert("RGB")
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 def _exif_turn(image: Image.Image) -> Image.Transpose | None:

@@ -20,7 +20,6 @@ from . import processes
 
 # Raise this whenever the reading of images or the backbones' reduction changes what is stored.
 _VERSION = 1
-_FEATURE_SETTINGS = ("num_scales", "grid_size", "encoder_depths", "encoder_mean", "encoder_std", "patch_size")
 
 
 class FeatureCache:
@@ -76,12 +75,5 @@ def _to_half(values: torch.Tensor) -> torch.Tensor:
 
 
 def _fingerprint(runtime: Runtime) -> str:
-    config, backbones = runtime.model.config, runtime.backbones
-    settings = [getattr(config, name) for name in _FEATURE_SETTINGS]
-    settings += [config.cnn_name, config.plain_cnn, config.has_encoder and config.encoder_config.to_json_string()]
-    settings += [_VERSION, PIL.__version__, runtime.processor.to_json_string(), runtime.dtype]
-    digest = hashlib.sha256(repr(settings).encode())
-    for name, tensor in sorted(backbones.state_dict().items()):
-        digest.update(name.encode())
-        digest.update(tensor.cpu().flatten().view(torch.uint8).numpy().data)
-    return digest.hexdigest()[:20]
+    settings = [_VERSION, PIL.__version__, runtime.processor.to_json_string(), runtime.key]
+    return hashlib.sha256(repr(settings).encode()).hexdigest()[:20]
