@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TextIO
+from typing import Any, Literal, TextIO
 
 from .errors import UserError
 
@@ -44,9 +44,9 @@ def write_json(path: Path, content: Any) -> None:
     path.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
 
-def open_text(path: Path) -> TextIO:
+def open_text(path: Path, mode: Literal["w", "a"] = "w") -> TextIO:
     path.parent.mkdir(parents=True, exist_ok=True)
-    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
+    return path.open(mode, encoding="utf-8", errors="backslashreplace", newline="")
 
 
 def write_csv(stream: TextIO, rows: Iterable[Iterable[Any]]) -> None:

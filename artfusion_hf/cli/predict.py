@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal, TextIO
 
 import typer
 
-from ..errors import Skipped, announce, printable
+from ..errors import Skipped, UserError, announce, printable
+from ..inference.startup import quick_imports
 from ..outputs import check_output, open_text, write_csv
 from . import options
 
 Format = Literal["table", "jsonl", "csv"]
-_BRANCH_COLUMNS = ("image_label", "image_score", "image_weight", "text_label", "text_score", "text_weight")
 
 
 def predict(
@@ -23,40 +23,45 @@ def predict(
     format: Annotated[Format | None, typer.Option(help="By default a table, or as the --output suffix says.")] = None,
     output: Annotated[Path | None, typer.Option(help="Write to this file instead of the terminal.")] = None,
     overwrite: options.Overwrite = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Finish the CSV or JSONL --output of a stopped run.")
+    ] = False,
     image_column: Annotated[str | None, typer.Option(help="A table's column of images.")] = None,
     text: Annotated[
         list[str] | None, typer.Option(help="For a text-image model: the catalogue text or, of a table, its column.")
     ] = None,
 ) -> None:
     """Label paintings."""
-    from ..inference.inputs import expand_inputs
-
     inputs = inputs or []
+    style = format or (output.suffix.lower().removeprefix(".") if output else "table")
+    if resume and (overwrite or output is None or style not in ("csv", "jsonl")):
+        raise UserError("--resume needs an --output in CSV or JSONL, and no --overwrite.")
     if output:
-        check_output(output, overwrite, as_folder=False)
+        check_output(output, overwrite or resume, as_folder=False)
         if output.resolve() in (Path(name).resolve() for name in inputs):
             raise typer.BadParameter("it is also an input", param_hint="--output")
 
-    from ..inference.predictor import Predictor
-    from ..workers import progress
+    with quick_imports():
+        from ..inference.inputs import expand_inputs
+        from ..inference.predictor import Predictor
+        from ..inference.records import csv_columns
+        from ..inference.resuming import Finished, keep_finished
+        from ..workers import progress
 
     predictor = Predictor(models or "base", tta)
     images = expand_inputs(inputs, image_column, text or (), predictor.text_columns(wanted=bool(text)))
-    first, *others = predictor.heads
-    ranks = range(2, min(top_k, len(first.classes)) + 1)
-    columns = ["label", "score", *(f"{name}_{rank}" for rank in ranks for name in ("label", "score"))]
-    columns += [column for head in others for column in (head.name, f"{head.name}_score")]
-    columns += _BRANCH_COLUMNS if predictor.reader else ()
-    records: Iterable[dict[str, Any]] = predictor.predict(images, top_k)
+    columns = csv_columns(predictor, top_k) if style == "csv" else []
+    done = keep_finished(output, [image.file for image in images], columns) if output and resume else Finished()
+    records: Iterable[dict[str, Any]] = predictor.predict(images[done.count :], top_k)
     if output or not sys.stdout.isatty():
-        records = progress(records, "Predicting", len(images))
-    style = format or (output.suffix.lower().removeprefix(".") if output else "table")
-    failed = False
-    with open_text(output) if output else nullcontext(sys.stdout) as stream:
-        if style == "csv":
-            write_csv(stream, [["file", *columns, "error"]])
+        records = progress(records, "Predicting", len(images) - done.count)
+    announce(done.skipped)
+    failed = bool(done.skipped)
+    with open_text(output, "a" if resume else "w") if output else nullcontext(sys.stdout) as stream:
+        if columns and not done.count:
+            write_csv(stream, [columns])
         for record in records:
-            _write(stream, record, style, len(columns))
+            _write(stream, record, style, columns)
             if "error" in record:
                 announce([Skipped(record["file"], record["error"])])
             elif "image_error" in record:
@@ -65,18 +70,16 @@ def predict(
     raise typer.Exit(int(failed))
 
 
-def _write(stream: TextIO, record: dict[str, Any], style: str, width: int) -> None:
+def _write(stream: TextIO, record: dict[str, Any], style: str, columns: list[str]) -> None:
+    from ..inference.records import csv_row
+
     ranked = record.get("predictions", [])
     others = {name: answers[0] for name, answers in record.get("other_labels", {}).items()}
     branches = record.get("branches", {})
     if style == "jsonl":
         print(json.dumps(record), file=stream)
     elif style == "csv":
-        cells = [cell for item in (*ranked, *others.values()) for cell in (item["label"], round(item["score"], 6))]
-        for said in branches.values():
-            cells += [said["label"], round(said["score"], 6), round(said["weight"], 6)] if said else ["", "", 0]
-        error = record.get("error") or record.get("image_error", "")
-        write_csv(stream, [[record["file"], *(cells or [""] * width), error]])
+        write_csv(stream, [csv_row(record, columns)])
     elif ranked:
         print(printable(record["file"]), file=stream)
         for item in ranked:

@@ -1,16 +1,12 @@
-"""Expands what the user typed into single images."""
+"""Expands what the user typed into single images. What needs pandas is imported only if there is a table."""
 
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..data.files import Folder
-from ..data.layouts.catalogue import read_catalogue
-from ..data.listing import entry_name
+from ..data.files import Folder, is_image
 from ..data.options import CorpusOptions
-from ..data.tables import TABLE_SUFFIXES
-from ..data.texts import joined_text, named_columns, remembered_columns
 from ..errors import UserError
 
 
@@ -31,14 +27,23 @@ def expand_inputs(
     if not names:
         if not words:
             raise UserError("Name some images, folders or tables to label.")
+        from ..data.listing import entry_name
+
         return [Input(entry_name("--text", 1), None, words)]
     inputs: list[Input] = []
     for name in names:
-        is_table = name.lower().endswith(TABLE_SUFFIXES) and os.path.isfile(name)  # noqa: PTH113
-        inputs += _rows(Path(name), options, bool(text)) if is_table else _images(name, words)
+        inputs += _rows(Path(name), options, bool(text)) if _is_table(name) else _images(name, words)
     if not inputs:
         raise UserError(f"Found no images in {', '.join(names)}.")
     return inputs
+
+
+def _is_table(name: str) -> bool:
+    if is_image(name) or not os.path.isfile(name):  # noqa: PTH113
+        return False
+    from ..data.tables import TABLE_SUFFIXES
+
+    return name.lower().endswith(TABLE_SUFFIXES)
 
 
 def _images(name: str, text: str | None) -> Iterator[Input]:
@@ -51,6 +56,9 @@ def _images(name: str, text: str | None) -> Iterator[Input]:
 
 
 def _rows(table: Path, options: CorpusOptions, is_named: bool) -> Iterator[Input]:
+    from ..data.layouts.catalogue import read_catalogue
+    from ..data.texts import joined_text, named_columns, remembered_columns
+
     rows = read_catalogue(table, options, needs_images=not options.texts).rows
     columns = named_columns(rows, options.texts) if is_named else remembered_columns(rows, options.texts)
     return map(Input, rows["file"], rows["image"], joined_text(rows, columns))

@@ -7,12 +7,10 @@ import re
 from pathlib import Path
 from typing import Any, get_args
 
-import torch
 from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import nn
-from transformers import BatchFeature
 
 from ..auto import (
     ArtFusionNetForImageClassification,
@@ -22,9 +20,8 @@ from ..auto import (
 )
 from ..errors import UserError
 from ..models.failures import first_line
-from ..models.pipeline_artfusionnet import ArtFusionNetPipeline
-from ..models.pipeline_multimodal import ArtFusionNetMultimodalPipeline
 from ..models.pretrained_backbones import BackboneUnavailableError
+from .pipelines import TunedMultimodalPipeline, TunedPipeline
 from .runtime import Runtime, best_device
 from .text_reader import TextReader
 from .trained_state import load_trained_state
@@ -83,48 +80,21 @@ def image_branch(network: Classifier) -> ArtFusionNetForImageClassification:
 
 def load_runtime(model: ModelName = "base") -> tuple[Runtime, TextReader | None]:
     """The reader is there if the model reads text."""
-    whole = load_model(model).to(best_device())
+    folder = model_folder(model)
+    whole = load_model(folder).to(best_device())
     network = image_branch(whole)
-    runtime = Runtime(network, ArtFusionNetImageProcessor.from_pretrained(model_folder(model)))
+    runtime = Runtime(network, ArtFusionNetImageProcessor.from_pretrained(folder))
     # The runtime has its own backbones. Copying the rest lets go of the mapped weights, to make room for large scans.
     runtime.model = copy.deepcopy(network, {id(network.artfusionnet.backbones): nn.Identity()})
     return runtime, None if network is whole else TextReader(whole, ArtFusionNetProcessor.from_config(whole.config))
 
 
-class TunedPipeline(ArtFusionNetPipeline):
-    """The pipeline, on the same fast path as the `predict` command."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.runtime = Runtime(self.model, self.image_processor)
-
-    def _forward(self, model_inputs: BatchFeature) -> dict[str, Any]:
-        return {"all_logits": self.runtime.logits(self.runtime.features(model_inputs["pixel_values"]))}
-
-
-class TunedMultimodalPipeline(ArtFusionNetMultimodalPipeline):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.runtime = Runtime(self.model.image_model, self.processor.image_processor)
-        self.reader = TextReader(self.model, self.processor)
-
-    def _forward(self, model_inputs: BatchFeature) -> dict[str, Any]:
-        has_image, masks = model_inputs["has_image"].cpu(), model_inputs["attention_mask"].bool()
-        tokens = [ids[mask].tolist() for ids, mask in zip(model_inputs["input_ids"], masks, strict=True)]
-        text_logits = self.reader.token_logits(tokens)
-        image_logits = torch.full_like(text_logits, torch.nan)
-        if has_image.any():
-            image_logits[has_image] = self.runtime.logits(
-                self.runtime.features(model_inputs["pixel_values"][has_image])
-            )
-        return self.reader.decide(image_logits, text_logits)
-
-
 def pipeline(model: ModelName = "base", **kwargs: Any) -> TunedPipeline | TunedMultimodalPipeline:
     """An image-classification pipeline. `kwargs`, such as `device`, `batch_size` and `top_k`, go to transformers."""
-    network = load_model(model)
+    folder = model_folder(model)
+    network = load_model(folder)
     if network is not image_branch(network):
         both = ArtFusionNetProcessor.from_config(network.config)
         return TunedMultimodalPipeline(network, processor=both, task="image-classification", **kwargs)
-    processor = ArtFusionNetImageProcessor.from_pretrained(model_folder(model))
+    processor = ArtFusionNetImageProcessor.from_pretrained(folder)
     return TunedPipeline(network, image_processor=processor, task="image-classification", **kwargs)

@@ -1,22 +1,25 @@
 """Probabilities for many images, from one model or the mean of several, and from one view or the mean of several."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ..data.listing import names_a_file
 from ..errors import UserError
 from ..models.heads import BRANCHES, Head, all_heads, head_scores, ranked, ranked_with_branches
 from ..models.image_sources import ImageReadError
 from ..models.pipeline_artfusionnet import IMAGES_ONLY
 from ..models.text_limits import text_fault
+from ..workers import Result
 from .inputs import Input
-from .loading import ModelName, load_runtime
+from .loading import ModelName, load_runtime, model_folder
+from .reading import Batch
 from .text_reader import TextReader
-from .views import NUM_VIEWS
+from .views import NUM_VIEWS, view
+
+Scores = dict[str, Tensor]
 
 
 class Predictor:
@@ -24,7 +27,8 @@ class Predictor:
 
     def __init__(self, models: ModelName | Sequence[ModelName], tta: bool = False) -> None:
         self.models = [models] if isinstance(models, str | os.PathLike) else list(models)
-        self.runtimes, readers = zip(*map(load_runtime, self.models), strict=True)
+        self.folders = list(map(model_folder, self.models))
+        self.runtimes, readers = zip(*map(load_runtime, self.folders), strict=True)
         if len(readers) > 1 and any(readers):
             raise UserError("An ensemble takes models that read images only.")
         self.reader: TextReader | None = readers[0]
@@ -34,6 +38,9 @@ class Predictor:
             raise UserError("The models of an ensemble must have the same label and classes.")
         heads = all_heads(self.runtimes[0].model.config)
         self.heads = [head for head in heads if all(head[:3] in theirs for theirs in others)]
+        # Models that see an image in the same way share its decoding.
+        self._ways = [runtime.processor.to_json_string() for runtime in self.runtimes]
+        self._readers = {way: runtime.processor.square for way, runtime in zip(self._ways, self.runtimes, strict=True)}
 
     def text_columns(self, wanted: bool) -> list[str]:
         """Those that the model remembers. Text that the user `wanted` read is never ignored."""
@@ -41,38 +48,46 @@ class Predictor:
             raise UserError(IMAGES_ONLY)
         return self.reader.config.text_columns if self.reader else []
 
-    def stream(self, sources: Sequence[str]) -> Iterator[dict[str, Tensor] | ImageReadError]:
+    def stream(self, sources: Iterable[str]) -> Iterator[Scores | ImageReadError]:
         """Yields, for each source in order, each head's probabilities from the image alone."""
-        runtimes = [runtime for runtime in self.runtimes for _ in self.views]
-        streams = [runtime.stream_features(sources, view) for runtime in self.runtimes for view in self.views]
-        for results in zip(*streams, strict=True):
-            if errors := [result for result in results if isinstance(result, ImageReadError)]:
-                yield errors[0]
-                continue
-            answers = [
-                head_scores(runtime.model.config, runtime.logits(features))
-                for runtime, features in zip(runtimes, results, strict=True)
-            ]
-            yield {head.name: torch.cat([scores[head.name] for scores in answers]).mean(dim=0) for head in self.heads}
+        return self._stream(lambda batch: batch.each(self._scores), sources)
 
     def predict(self, inputs: Sequence[Input], top_k: int) -> Iterator[dict[str, Any]]:
         """Yields `{"file", "predictions"}` or `{"file", "error"}`. Further heads come under `other_labels`."""
-        results = self.stream([item.source for item in inputs if item.source is not None])
-        for item in inputs:
-            scores = ImageReadError("no such image") if item.source is None else next(results)
-            if self.reader:
-                yield {"file": item.file} | self._with_text(self.reader, item, scores, top_k)
-            elif isinstance(scores, ImageReadError):
-                yield {"file": item.file, "error": str(scores)}
-            else:
-                yield {"file": item.file} | self._record(
-                    [ranked(head, scores[head.name], top_k) for head in self.heads]
-                )
+
+        def records(batch: Batch) -> list[dict[str, Any]]:
+            results = enumerate(batch.each(self._scores), batch.start)
+            return [{"file": inputs[row].file} | self._answer(inputs[row], scores, top_k) for row, scores in results]
+
+        return self._stream(records, (item.source for item in inputs))
+
+    def _stream(self, answer: Callable[[Batch], Iterable[Result]], sources: Iterable[Any]) -> Iterator[Result]:
+        runtime = min(self.runtimes, key=lambda runtime: runtime.is_tuned)  # Only tuned ones can be shared by threads.
+        return runtime.stream(answer, sources, list(self._readers.values()), runtime.batch_size)
+
+    def _scores(self, *squares: Tensor) -> list[Scores]:
+        answers, seen = [], dict(zip(self._readers, squares, strict=True))
+        for way, runtime in zip(self._ways, self.runtimes, strict=True):
+            pixel_values = runtime.pixel_values(seen[way])
+            for number in self.views:
+                logits = runtime.logits(runtime.features(view(pixel_values, number)))
+                answers.append(head_scores(runtime.model.config, logits))
+        means = {head.name: torch.stack([scores[head.name] for scores in answers]).mean(dim=0) for head in self.heads}
+        return [dict(zip(means, row, strict=True)) for row in zip(*means.values(), strict=True)]
+
+    def _answer(self, item: Input, scores: Scores | ImageReadError, top_k: int) -> dict[str, Any]:
+        if self.reader:
+            return self._with_text(self.reader, item, scores, top_k)
+        if isinstance(scores, ImageReadError):
+            return {"error": str(scores)}
+        return self._record([ranked(head, scores[head.name], top_k) for head in self.heads])
 
     def _with_text(
-        self, reader: TextReader, item: Input, scores: dict[str, Tensor] | ImageReadError, top_k: int
+        self, reader: TextReader, item: Input, scores: Scores | ImageReadError, top_k: int
     ) -> dict[str, Any]:
         """A row whose image cannot be read gets the text's answer, and the cause as `image_error`."""
+        from ..data.listing import names_a_file  # It brings pandas, which a first label need not wait for.
+
         if fault := text_fault(item.text or ""):
             return {"error": fault}
         text_logits, notes = reader.logits([item.text]), {}

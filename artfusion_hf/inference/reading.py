@@ -3,7 +3,7 @@
 import multiprocessing
 import signal
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import chain, islice
@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 
-from ..auto import ArtFusionNetImageProcessor
 from ..models.image_sources import ImageReadError
 from ..workers import Item, Result, chunks, ordered_map, reader_count, threaded_map
 
+Reader = Callable[[Any], Image.Image]
 Squares = list[np.ndarray] | ImageReadError
 
 # Starting processes takes about as long as threads need for this many images.
@@ -25,36 +26,36 @@ _CHUNK = 16
 
 
 class Batch(NamedTuple):
-    """`squares` has, for each processor, the readable images as (batch, side, side, 3) bytes."""
+    """`squares` has, for each reader, the readable images as (batch, side, side, 3) bytes."""
 
-    positions: list[int]  # Where each of those stands among all the sources.
+    start: int  # Where its first source stands among them all.
     squares: list[Tensor]
     errors: list[ImageReadError | None]  # One for every source of the batch.
 
-    def fill_in(self, results: Iterable[Result]) -> list[Result | ImageReadError]:
-        """Puts the results of the readable images back among the errors."""
-        results = iter(results)
+    def each(self, answer: Callable[..., Iterable[Result]]) -> list[Result | ImageReadError]:
+        """Gives `answer` the squares, if there are any, and puts its results back among the errors."""
+        results = iter(answer(*self.squares) if self.squares else ())
         return [error or next(results) for error in self.errors]
 
 
 def read_batches(
-    processors: Sequence[ArtFusionNetImageProcessor], sources: Iterable[Any], size: int, for_cuda: bool = False
+    readers: Sequence[Reader], sources: Iterable[Any], size: int, for_cuda: bool = False
 ) -> Iterator[Batch]:
     """A GPU outruns threads, which share the interpreter, so a long job for one is decoded by processes."""
     first, sources = peek(sources, MIN_FOR_PROCESSES if for_cuda and sys.platform == "linux" else 2)
-    read = partial(_read, processors)
+    read = partial(_read, readers)
     pictures: Iterable[Squares]
     if len(first) == MIN_FOR_PROCESSES:
         quiet = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
         pool = ProcessPoolExecutor(reader_count(), multiprocessing.get_context("fork"), quiet)
-        work = partial(_read_all, processors)
+        work = partial(_read_all, readers)
         pictures = chain.from_iterable(ordered_map(pool, work, chunks(sources, _CHUNK), ahead=4 * reader_count()))
     else:
         pictures = threaded_map(read, sources, ahead=3 * size) if len(first) > 1 else map(read, sources)
-    for chunk in chunks(enumerate(pictures), size):
-        readable = {position: item for position, item in chunk if not isinstance(item, ImageReadError)}
-        squares = [_stack(arrays, for_cuda) for arrays in zip(*readable.values(), strict=True)]
-        yield Batch(list(readable), squares, [item if isinstance(item, ImageReadError) else None for _, item in chunk])
+    for number, chunk in enumerate(chunks(pictures, size)):
+        readable = [item for item in chunk if not isinstance(item, ImageReadError)]
+        squares = [_stack(arrays, for_cuda) for arrays in zip(*readable, strict=True)]
+        yield Batch(number * size, squares, [item if isinstance(item, ImageReadError) else None for item in chunk])
 
 
 def peek(items: Iterable[Item], count: int) -> tuple[list[Item], Iterator[Item]]:
@@ -64,15 +65,17 @@ def peek(items: Iterable[Item], count: int) -> tuple[list[Item], Iterator[Item]]
     return first, chain(first, items)
 
 
-def _read(processors: Sequence[ArtFusionNetImageProcessor], source: Any) -> Squares:
+def _read(readers: Sequence[Reader], source: Any) -> Squares:
+    if source is None:
+        return ImageReadError("no such image")
     try:
-        return [np.asarray(processor.square(source)) for processor in processors]
+        return [np.asarray(read(source)) for read in readers]
     except ImageReadError as error:
         return error.with_traceback(None)
 
 
-def _read_all(processors: Sequence[ArtFusionNetImageProcessor], sources: list[Any]) -> list[Squares]:
-    return [_read(processors, source) for source in sources]
+def _read_all(readers: Sequence[Reader], sources: list[Any]) -> list[Squares]:
+    return [_read(readers, source) for source in sources]
 
 
 def _stack(arrays: Sequence[np.ndarray], pinned: bool) -> Tensor:

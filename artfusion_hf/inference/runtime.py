@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import torch
@@ -15,9 +14,9 @@ from ..auto import ArtFusionNetForImageClassification, ArtFusionNetImageProcesso
 from ..errors import UserError
 from ..models.backbones import Features
 from ..models.image_sources import ImageReadError
-from ..workers import Result
+from ..workers import Item, Result
 from .cores import lanes, on_cores
-from .reading import Batch, peek, read_batches
+from .reading import Batch, Reader, peek, read_batches
 from .tuning import can_tune, cast_copy, fingerprint, tune, tuned_key
 from .views import view
 
@@ -87,27 +86,26 @@ class Runtime:
         on_device = {name: values.to(self.device) for name, values in features.items()}
         return self.model(features=on_device).all_logits.float().cpu()
 
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """In order, and several at a time where that is faster."""
+        return on_cores(function, items) if self.is_tuned else map(function, items)
+
     def stream(
-        self,
-        answer: Callable[[Batch], Iterable[Result]],
-        sources: Iterable[Any],
-        processors: Sequence[ArtFusionNetImageProcessor] = (),
-    ) -> Iterator[Result | ImageReadError]:
+        self, answer: Callable[[Batch], Iterable[Result]], sources: Iterable[Any], readers: Sequence[Reader], size: int
+    ) -> Iterator[Result]:
         """Yields a result for each source, in order. `answer` gives those of a batch, on any thread."""
-        size = self.batch_size
         if self.is_tuned:  # A short list is shared out evenly.
             first, sources = peek(sources, size * lanes())
             size = max(1, math.ceil(len(first) / lanes()))
-        batches = read_batches(processors or [self.processor], sources, size, self.device.type == "cuda")
-        each: Any = on_cores if self.is_tuned else map
-        yield from chain.from_iterable(each(lambda batch: batch.fill_in(answer(batch) if batch.squares else ()), batches))
+        for results in self.map(answer, read_batches(readers, sources, size, self.device.type == "cuda")):
+            yield from results
 
     def stream_features(self, sources: Iterable[str], view_number: int = 0) -> Iterator[Features | ImageReadError]:
         """Yields a result for each source, in order, as a batch of one on the CPU."""
 
-        def answer(batch: Batch) -> list[Features]:
-            features = self.features(view(self.pixel_values(batch.squares[0]), view_number))
-            rows = zip(*(values.cpu().split(1) for values in features.values()), strict=True)
-            return [dict(zip(features, row, strict=True)) for row in rows]
+        def rows(squares: Tensor) -> list[Features]:
+            features = self.features(view(self.pixel_values(squares), view_number))
+            columns = (values.cpu().split(1) for values in features.values())
+            return [dict(zip(features, row, strict=True)) for row in zip(*columns, strict=True)]
 
-        return self.stream(answer, sources)
+        return self.stream(lambda batch: batch.each(rows), sources, [self.processor.square], self.batch_size)

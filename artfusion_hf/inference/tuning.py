@@ -39,7 +39,9 @@ def fingerprint(backbones: ArtFusionNetBackbones, *more: object) -> str:
     """Changes with anything in the backbones that could change their output."""
     config = backbones.config
     settings = [getattr(config, name, None) for name in _SETTINGS]
-    digest = xxhash.xxh3_128(repr([settings, config.has_encoder and config.encoder_config.to_json_string(), more]).encode())
+    digest = xxhash.xxh3_128(
+        repr([settings, config.has_encoder and config.encoder_config.to_json_string(), more]).encode()
+    )
     for name, tensor in sorted(backbones.state_dict().items()):
         digest.update(name.encode())
         digest.update(tensor.cpu().flatten().view(torch.uint8).numpy().data)
