@@ -84,9 +84,13 @@ def _write(stream: TextIO, record: dict[str, Any], style: str, columns: list[str
         print(printable(record["file"]), file=stream)
         for item in ranked:
             print(f"  {item['score']:6.1%}  {printable(item['label'])}", file=stream)
+        if "plausible" in record:
+            print(printable(f"  plausible: {', '.join(record['plausible'])}"), file=stream)
         for name, item in others.items():
             print(printable(f"  {name}: {item['label']} ({item['score']:.1%})"), file=stream)
         for name, said in branches.items():
             verdict = said and f"{said['label']} ({said['score']:.1%}), with {said['weight']:.0%} of the weight"
             print(printable(f"  from the {name}: {verdict or 'nothing to read'}"), file=stream)
+        if not record.get("is_artwork", True):
+            print("  This may not be an artwork.", file=stream)
     stream.flush()

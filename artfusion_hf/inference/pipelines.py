@@ -13,7 +13,7 @@ from transformers import BatchFeature
 from ..models.image_sources import ImageReadError
 from ..models.pipeline_artfusionnet import IMAGES_ONLY, ArtFusionNetPipeline
 from ..models.pipeline_multimodal import ArtFusionNetMultimodalPipeline
-from .runtime import Runtime
+from .runtime import Runtime, split_rows
 from .text_reader import TextReader
 
 Settings = dict[str, Any]
@@ -28,14 +28,14 @@ class TunedPipeline(ArtFusionNetPipeline):
         self._batch_size: int = kwargs.get("batch_size") or self.runtime.batch_size
 
     def _forward(self, model_inputs: BatchFeature) -> dict[str, Any]:
-        return {"all_logits": self.runtime.logits(self.runtime.features(model_inputs["pixel_values"]))}
+        return self.runtime.outputs(self.runtime.features(model_inputs["pixel_values"]))
 
     def get_iterator(
         self, inputs: Any, num_workers: int, batch_size: int, reading: Settings, forward: Settings, ranking: Settings
-    ) -> Iterator[list[dict[str, Any]]]:
-        def answers(squares: Tensor) -> list[list[dict[str, Any]]]:
-            all_logits = self._forward({"pixel_values": self.runtime.pixel_values(squares)})["all_logits"]
-            return [self.postprocess({"all_logits": row}, **ranking) for row in all_logits.split(1)]
+    ) -> Iterator[Any]:
+        def answers(squares: Tensor) -> list[Any]:
+            outputs = self._forward({"pixel_values": self.runtime.pixel_values(squares)})
+            return [self.postprocess(row, **ranking) for row in split_rows(outputs)]
 
         images, read = map(_without_text, _items(inputs)), partial(self.image_processor.square, **reading)
         for result in self.runtime.stream(lambda batch: batch.each(answers), images, [read], batch_size):
@@ -54,12 +54,11 @@ class TunedMultimodalPipeline(ArtFusionNetMultimodalPipeline):
         has_image, masks = model_inputs["has_image"].cpu(), model_inputs["attention_mask"].bool()
         tokens = [ids[mask].tolist() for ids, mask in zip(model_inputs["input_ids"], masks, strict=True)]
         text_logits = self.reader.token_logits(tokens)
-        image_logits = torch.full_like(text_logits, torch.nan)
+        image_logits, margin = torch.full_like(text_logits, torch.nan), torch.full([len(tokens)], torch.nan)
         if has_image.any():
-            image_logits[has_image] = self.runtime.logits(
-                self.runtime.features(model_inputs["pixel_values"][has_image])
-            )
-        return self.reader.decide(image_logits, text_logits)
+            seen = self.runtime.outputs(self.runtime.features(model_inputs["pixel_values"][has_image]))
+            image_logits[has_image], margin[has_image] = seen["all_logits"], seen["artwork_margin"]
+        return self.reader.decide(image_logits, text_logits) | {"artwork_margin": margin}
 
     def get_iterator(self, inputs: Any, num_workers: int, batch_size: int, *settings: Settings) -> Any:
         if not self.runtime.is_tuned:

@@ -62,7 +62,8 @@ def _json_records(stream: BinaryIO) -> Iterator[dict[str, Any]]:
 def _csv_records(stream: BinaryIO, columns: list[str]) -> Iterator[dict[str, Any]]:
     rows = csv.reader(_whole_lines(stream, "file,label,score,"), strict=True)
     try:
-        if len(next(rows, columns)) != len(columns):
+        header = next(rows, columns)
+        if len(header) != len(columns) or any(a not in _spellings(b) for a, b in zip(header, columns, strict=True)):
             raise ValueError("it has other columns")
         yield from (dict(zip(columns, row, strict=True)) for row in rows)
     except csv.Error as error:

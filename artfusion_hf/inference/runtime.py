@@ -39,6 +39,11 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if is_native else torch.float32
 
 
+def split_rows(batch: dict[str, Tensor]) -> list[dict[str, Tensor]]:
+    """Into batches of one."""
+    return [dict(zip(batch, row, strict=True)) for row in zip(*(part.split(1) for part in batch.values()), strict=True)]
+
+
 class Runtime:
     """Runs the backbones in reduced precision, on a copy, so that the model itself keeps its weights whole."""
 
@@ -81,10 +86,15 @@ class Runtime:
         return {name: torch.cat([row[name] for row in rows]) for name in rows[0]}
 
     @torch.no_grad()
+    def outputs(self, features: Features) -> dict[str, Tensor]:
+        """`all_logits`, and `artwork_margin`, which is NaN if the model has no detector."""
+        output = self.model(features={name: values.to(self.device) for name, values in features.items()})
+        margin = output.get("artwork_margin", torch.full([len(output.all_logits)], torch.nan))
+        return {"all_logits": output.all_logits.float().cpu(), "artwork_margin": margin.float().cpu()}
+
     def logits(self, features: Features) -> Tensor:
         """Those of every head."""
-        on_device = {name: values.to(self.device) for name, values in features.items()}
-        return self.model(features=on_device).all_logits.float().cpu()
+        return self.outputs(features)["all_logits"]
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """In order, and several at a time where that is faster."""
@@ -100,12 +110,11 @@ class Runtime:
         for results in self.map(answer, read_batches(readers, sources, size, self.device.type == "cuda")):
             yield from results
 
-    def stream_features(self, sources: Iterable[str], view_number: int = 0) -> Iterator[Features | ImageReadError]:
+    def stream_features(self, sources: Iterable[Any], view_number: int = 0) -> Iterator[Features | ImageReadError]:
         """Yields a result for each source, in order, as a batch of one on the CPU."""
 
         def rows(squares: Tensor) -> list[Features]:
             features = self.features(view(self.pixel_values(squares), view_number))
-            columns = (values.cpu().split(1) for values in features.values())
-            return [dict(zip(features, row, strict=True)) for row in zip(*columns, strict=True)]
+            return split_rows({name: values.cpu() for name, values in features.items()})
 
         return self.stream(lambda batch: batch.each(rows), sources, [self.processor.square], self.batch_size)
