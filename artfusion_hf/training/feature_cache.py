@@ -15,7 +15,7 @@ from ..errors import UserError
 from ..inference.runtime import Runtime
 from ..models.backbones import Features
 from ..models.image_sources import ImageReadError
-from ..workers import progress
+from ..workers import chunks, progress
 from . import processes
 
 # Raise this whenever the reading of images or the backbones' reduction changes what is stored.
@@ -34,8 +34,8 @@ class FeatureCache:
     def fill(self, runtime: Runtime, rows: pd.DataFrame, view: int = 0) -> int:
         """Computes what is missing, and returns how many images that was. An interrupted pass loses nothing."""
         images = sorted(dict(zip(rows["digest"], rows["image"], strict=True)).items())
-        # Rounding can depend on the batch, so a resumed or shared pass keeps the batches of an unbroken one.
-        batches = [images[start : start + runtime.batch_size] for start in range(0, len(images), runtime.batch_size)]
+        # Untuned, rounding can depend on the batch, so a resumed or shared pass keeps the batches of an unbroken one.
+        batches = list(chunks(images, 1 if runtime.is_tuned else runtime.batch_size))
         count = self._compute(runtime, processes.my_share(batches), view)
         processes.wait()
         count += self._compute(runtime, processes.my_share(batches, of_machine=True), view)  # If disks are not shared.
