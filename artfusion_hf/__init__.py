@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from .inference.startup import quick_imports
+
 _HOMES = {
     "ArtFusionNetConfig": "auto",
     "ArtFusionNetForImageClassification": "auto",
@@ -33,7 +35,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    with quick_imports():
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

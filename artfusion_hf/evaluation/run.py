@@ -15,7 +15,7 @@ from ..data.loading import read_corpus
 from ..data.options import CorpusOptions
 from ..data.sources import Source, source_name
 from ..errors import Skipped, UserError, announce
-from ..inference.loading import ModelName, model_folder
+from ..inference.loading import ModelName
 from ..inference.predictor import Predictor
 from ..inference.provenance import read_run, seen_digests
 from ..models.heads import Head
@@ -41,7 +41,7 @@ def evaluate(
     """
     check_output(Path(output), overwrite, as_folder=True)
     predictor, corpus_options = Predictor(model, tta), CorpusOptions(**options)
-    folders = list(map(model_folder, predictor.models))
+    folders = predictor.folders
     text_columns = predictor.text_columns(wanted=bool(corpus_options.texts))
     corpus = read_corpus(source, corpus_options, predictor.heads[0].name, text_columns)
     corpus.require_label()
@@ -116,4 +116,4 @@ def _score(predictor: Predictor, rows: pd.DataFrame, corpus: Corpus, heads: dict
         else:
             for name, table in tables.items():
                 table[index] = scores[name]
-    return score_labels(predictor.runtimes[0].model.config, corpus, rows, heads, tables, predictor.reader)
+    return score_labels(predictor.config, corpus, rows, heads, tables, predictor.reader)

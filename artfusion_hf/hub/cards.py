@@ -27,7 +27,7 @@ def write_card(
     picture = f"{built_in}_{CONFUSION_FILE}" if built_in else CONFUSION_FILE
     run = run if metrics else None
     backbones = _backbones(config) if run and run["pretrained"] else []
-    credits = research_only_credits(run["data"], run.get("distillation", {}).get("teacher_data", "")) if run else []
+    credits = research_only_credits(*_corpora(run)) if run else []
     metadata = ModelCardData(
         library_name="transformers",
         pipeline_tag="image-classification",
@@ -56,6 +56,12 @@ def write_card(
     ModelCard(f"---\n{metadata.to_yaml()}\n---\n\n{body}").save(file)
     if run and metrics:
         confusion_picture(np.array(metrics["confusion_matrix"]), list(metrics["per_class"]), file.with_name(picture))
+
+
+def _corpora(run: dict[str, Any]) -> list[str]:
+    """A student carries the terms of its teacher's data too."""
+    distillation = run.get("distillation", {})
+    return [run["data"], distillation.get("teacher_data", ""), *distillation.get("unlabelled", ())]
 
 
 def _backbones(config: PreTrainedConfig) -> list[str]:

@@ -102,7 +102,7 @@ def test_a_full_disk_leaves_the_last_good_checkpoint(trained, paintings, tiny_re
 
 
 def test_a_run_stopped_while_saving_trains_no_further(trained, paintings, tiny_recipe, tmp_path, monkeypatch):
-    fail_on_call(monkeypatch, run, "model_card", 1, KeyboardInterrupt)
+    fail_on_call(monkeypatch, run, "write_card", 1, KeyboardInterrupt)
     with pytest.raises(KeyboardInterrupt):
         artfusion_hf.train(paintings, tmp_path, tiny_recipe)
     assert [path.name for path in tmp_path.iterdir()] == [run.WORK_FOLDER]
