@@ -23,7 +23,7 @@ def explain(
     layer: Annotated[int | None, typer.Option(help="One layer of attention, from 1. By default, the mean.")] = None,
     head: Annotated[int | None, typer.Option(help="One head of attention, from 1. By default, the mean.")] = None,
     samples: Annotated[int | None, typer.Option(help="Passes for SHAP, LIME and integrated gradients.")] = None,
-    opacity: Annotated[float, typer.Option(min=0, max=1, help="Of the map on the painting.")] = 0.55,
+    opacity: Annotated[float, typer.Option(min=0, max=1, help="Of the map on the painting.")] = 0.65,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Show which passages of a painting led to a label."""

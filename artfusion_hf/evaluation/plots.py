@@ -14,8 +14,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
+from ..explain.drawing import BLUE, ORANGE, short_label
+from ..explain.drawing import display_label as display_label
+
 MAX_CLASSES = 60
-BLUE, ORANGE = "#2b6cb0", "#c05621"
 # Text stays text: labels are not read as mathematics, and the browser's fonts draw any script.
 STYLE: Any = {
     "svg.fonttype": "none",
@@ -25,10 +27,6 @@ STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
-
-
-def display_label(label: str) -> str:
-    return label.replace("_", " ")
 
 
 def commonest_classes(confusion: np.ndarray) -> np.ndarray:
@@ -102,11 +100,6 @@ def loss_plot(history: list[dict[str, float]], best_epoch: int) -> str:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     loss.legend(frameon=False)
     return data_url(figure)
-
-
-def short_label(label: str) -> str:
-    label = "".join(filter(str.isprintable, display_label(label)))
-    return label if len(label) <= 27 else f"{label[:26]}…"
 
 
 def save_figure(figure: Figure, target: Path | io.BytesIO, **settings: Any) -> None:

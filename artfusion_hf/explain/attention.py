@@ -6,6 +6,7 @@ from torch import Tensor
 from .question import Question, blur, neighbourhood
 
 _ARTEFACT_RATIO = 4
+_CORNERS = [0, 0, -1, -1], [0, -1, 0, -1]
 
 
 def attention(question: Question) -> Tensor:
@@ -27,7 +28,7 @@ def _matrices(question: Question) -> Tensor:
     """As (layers, queries, keys).
 
     A pretrained encoder parks much of its attention on a few lone patches, whatever is painted there. A patch that
-    dwarfs its neighbours in any layer is brought down to their level in all.
+    dwarfs its neighbours in any layer is brought down to their level in all. The corners are favoured always.
     """
     layers = [layer[0].detach() for layer in question.trace.attentions]
     means = torch.stack([layer.float().mean(dim=0) for layer in layers]).cpu()
@@ -38,6 +39,8 @@ def _matrices(question: Question) -> Tensor:
         is_artefact = (received > _ARTEFACT_RATIO * neighbourhood(received)).any(dim=0)
         received = question.token_grid(matrices.mean(dim=1))
         around = neighbourhood(received)
+        is_artefact[_CORNERS] = True
+        around[:, *_CORNERS] = around[:, *_CORNERS].minimum(received.flatten(1).median(dim=1, keepdim=True).values)
         damping = torch.where(is_artefact & (received > around), around / received, 1).flatten(1)
         matrices[..., -damping.shape[1] :] *= damping[:, None]
     return matrices

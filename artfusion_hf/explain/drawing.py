@@ -13,17 +13,17 @@ from PIL import Image
 
 from ..errors import UserError
 
-OPACITY = 0.55
+OPACITY = 0.65
 LEGEND_WIDTH = 640
 _INCHES = 5.6
-_BLUE, _ORANGE = "#2b6cb0", "#c05621"
+BLUE, ORANGE = "#2b6cb0", "#c05621"
 
 
 def colour_scale(values: np.ndarray, is_signed: bool) -> Scale:
-    """A signed map runs from blue through dark, at zero, to yellow."""
+    """A signed map runs from blue through black, at zero, to red."""
     if is_signed:
         reach = max(float(np.abs(values).max()), 1e-6)
-        return Scale(Normalize(-reach, reach), "managua_r")
+        return Scale(Normalize(-reach, reach), "berlin")
     low = float(values.min())
     return Scale(Normalize(low, max(float(values.max()), low + 1e-4)), "viridis")
 
@@ -43,8 +43,8 @@ def legend(scale: Scale, title: str, unit: str, ends: tuple[str, str] | None, wi
     figure.text(0.5, 0.8, title, ha="center", size=min(11, 700 / len(title)), parse_math=False)
     figure.text(0.5, 0.06, unit, ha="center", size=8.5)
     if ends:
-        figure.text(0.04, 0.57, f"← {short(ends[0])}", size=8.5, parse_math=False)
-        figure.text(0.96, 0.57, f"{short(ends[1])} →", ha="right", size=8.5, parse_math=False)
+        figure.text(0.04, 0.57, f"← {short_label(ends[0])}", size=8.5, parse_math=False)
+        figure.text(0.96, 0.57, f"{short_label(ends[1])} →", ha="right", size=8.5, parse_math=False)
     return _rendered(figure)
 
 
@@ -53,7 +53,7 @@ def fusion_chart(weights: np.ndarray) -> Image.Image:
     axes = figure.subplots()
     scales = [f"Scale {number}" for number in range(1, len(weights) + 1)]
     scales = [f"{scales[0]} (finest)", *scales[1:-1], f"{scales[-1]} (coarsest)"] if len(scales) > 1 else ["All scales"]
-    branches = (("Texture (CNN)", _ORANGE, np.zeros(len(weights))), ("Composition (Transformer)", _BLUE, weights[:, 0]))
+    branches = (("Texture (CNN)", ORANGE, np.zeros(len(weights))), ("Composition (Transformer)", BLUE, weights[:, 0]))
     for shares, (name, colour, start) in zip(weights.T, branches, strict=True):
         bars = axes.barh(scales, shares, left=start, color=colour, label=f"{name}: {shares.sum():.0%}")
         axes.bar_label(bars, fmt="{:.0%}", label_type="center", color="white", size=8.5)
@@ -69,8 +69,8 @@ def words_chart(words: Sequence[tuple[str, float]], title: str) -> Image.Image:
     names, weights = zip(*words, strict=True)
     figure = Figure((_INCHES, 1.1 + 0.24 * len(words)), dpi=LEGEND_WIDTH / _INCHES, layout="constrained")
     axes = figure.subplots()
-    axes.barh(range(len(words)), weights, color=[_ORANGE if weight > 0 else _BLUE for weight in weights])
-    axes.set_yticks(range(len(words)), list(map(short, names)))
+    axes.barh(range(len(words)), weights, color=[ORANGE if weight > 0 else BLUE for weight in weights])
+    axes.set_yticks(range(len(words)), list(map(short_label, names)))
     axes.axvline(0, color="black", linewidth=0.8)
     axes.invert_yaxis()
     axes.set_xlabel("Log-odds that the word adds")
@@ -79,9 +79,13 @@ def words_chart(words: Sequence[tuple[str, float]], title: str) -> Image.Image:
     return _rendered(figure)
 
 
-def short(label: str) -> str:
-    label = "".join(filter(str.isprintable, label.replace("_", " ")))
-    return label if len(label) <= 32 else f"{label[:31]}…"
+def display_label(label: str) -> str:
+    return label.replace("_", " ")
+
+
+def short_label(label: str) -> str:
+    label = "".join(filter(str.isprintable, display_label(label)))
+    return label if len(label) <= 27 else f"{label[:26]}…"
 
 
 def _rendered(figure: Figure) -> Image.Image:

@@ -67,8 +67,8 @@ class Explanation:
 
     @property
     def claim(self) -> str:
-        rival = f" rather than {drawing.short(self.against)}" if self.against else ""
-        return f"{drawing.short(self.target)} ({self.probability:.0%}){rival}"
+        rival = f" rather than {drawing.short_label(self.against)}" if self.against else ""
+        return f"{drawing.short_label(self.target)} ({self.probability:.0%}){rival}"
 
     def overlay(self, opacity: float = drawing.OPACITY) -> Image.Image:
         """The size of `painting`: at 0 the painting alone, at 1 the map alone."""

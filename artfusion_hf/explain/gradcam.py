@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .question import Question, neighbourhood, smooth, spread
+from .question import Question, blur, neighbourhood, spread
 
 _DEPTHS = (0.5, 0.75, 1.0)
 
@@ -21,7 +21,7 @@ def gradcam(question: Question, cnn: bool = True, transformer: bool = True) -> T
     gradients = iter(torch.autograd.grad(question.target.log_odds(trace.logits), [*stages, *layers], retain_graph=True))
     maps = [_stage_map(question, stage[0], next(gradients)[0]) for stage in stages]
     maps += [_token_map(question, tokens[0], next(gradients)[0]) for tokens in layers]
-    total = smooth(torch.stack(maps).sum(dim=0))
+    total = blur(torch.stack(maps).sum(dim=0), question.side / 24)  # Finer detail is mostly noise.
     return total - total.mean()
 
 

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from .question import Question, captum, smooth
+from .question import Question, blur, captum
 
 STEPS = 32
 
@@ -20,4 +20,5 @@ def integrated_gradients(question: Question) -> Tensor:
             internal_batch_size=2 if device.type == "cpu" else STEPS,
         )
     )
-    return smooth(attributions[0].detach().cpu().float().sum(dim=0) * question.side**2)
+    # Single pixels' values are mostly noise, which cancels only over a wide area.
+    return blur(attributions[0].detach().cpu().float().sum(dim=0) * question.side**2, question.side / 10)

@@ -95,14 +95,9 @@ def neighbourhood(grid: Tensor) -> Tensor:
     return torch.from_numpy(median_filter(grid.numpy(), size=3, mode="mirror", axes=(-2, -1)))
 
 
-def smooth(values: Tensor) -> Tensor:
-    """Evens out detail finer than a passage of paint, which is mostly noise."""
-    return blur(values, values.shape[-1] / 24)
-
-
 def captum() -> ModuleType:
     try:
         import captum.attr
     except ImportError as error:
-        raise UserError("SHAP, LIME and integrated gradients need Captum: pip install 'artfusion-hf[all]'") from error
+        raise UserError("This method needs Captum. From a clone of the project, run: pip install '.[all]'") from error
     return captum.attr
