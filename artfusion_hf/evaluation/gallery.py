@@ -34,7 +34,7 @@ def error_gallery(
     """The data of `gallery.html.jinja`, or `None` with no mistake to show.
 
     `truth` and `probabilities` are (rows, classes), and `label` names the model's head that they belong to.
-    A model with no attention is shown with Grad-CAM.
+    A model with no attention is shown with Grad-CAM or, failing that, with saliency alone.
     """
     images, files = list(images), list(files)
     predicted = probabilities.argmax(axis=1)
@@ -44,7 +44,7 @@ def error_gallery(
     if not showable:
         return None
     explainer = Explainer(model, processor)
-    method = "attention" if "attention" in explainer.methods else "gradcam"
+    method = next(name for name in ("attention", "gradcam", "saliency") if name in explainer.methods)
 
     @cache
     def card(row: int) -> dict[str, Any] | None:

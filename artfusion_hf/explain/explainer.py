@@ -47,9 +47,10 @@ class Explainer:
         transformer = config.encoder_config if config.has_encoder else config
         self.num_layers: int = transformer.num_hidden_layers if config.has_transformer else 0
         self.num_heads: int = transformer.num_attention_heads if config.has_transformer else 0
-        parts = {None: True, "CNN": config.use_cnn, "Transformer": self.num_layers > 0}
-        self.methods = [name for name, method in METHODS.items() if parts[method.needs]]
         self._tracer = Tracer(network)
+        parts: dict[str | None, bool] = {"CNN": self._tracer.has_cnn, "Transformer branch": self.num_layers > 0}
+        parts |= {"CNN or Transformer branch": any(parts.values()), None: True}
+        self.methods = [name for name, method in METHODS.items() if parts[method.needs]]
         self._runtime = cache(lambda: Runtime(twin(network), processor))
         self._reader = cache(lambda: TextReader(twin(whole), ArtFusionNetProcessor.from_config(whole.config)))
 

@@ -23,19 +23,22 @@ class Method:
     title: str
     compute: Callable[[Question], Tensor]
     unit: str = "Log-odds, were the whole painting like this passage"
-    needs: Literal["CNN", "Transformer"] | None = None
+    needs: Literal["CNN", "Transformer branch", "CNN or Transformer branch"] | None = None
     is_class_specific: bool = True
     is_quick: bool = True
 
 
+_EVIDENCE = "Evidence, compared with the painting's average passage"
 _EVEN_SHARE = "Attention received (1 is an even share), the same for every label"
 
 METHODS = {
-    "gradcam": Method("Grad-CAM", gradcam),
-    "gradcam_cnn": Method("Grad-CAM on the CNN", partial(gradcam, transformer=False), needs="CNN"),
-    "gradcam_transformer": Method("Grad-CAM on the Transformer", partial(gradcam, cnn=False), needs="Transformer"),
-    "attention": Method("Attention", attention, _EVEN_SHARE, "Transformer", is_class_specific=False),
-    "rollout": Method("Attention rollout", rollout, _EVEN_SHARE, "Transformer", is_class_specific=False),
+    "gradcam": Method("Grad-CAM", gradcam, _EVIDENCE, "CNN or Transformer branch"),
+    "gradcam_cnn": Method("Grad-CAM on the CNN", partial(gradcam, transformer=False), _EVIDENCE, "CNN"),
+    "gradcam_transformer": Method(
+        "Grad-CAM on the Transformer", partial(gradcam, cnn=False), _EVIDENCE, "Transformer branch"
+    ),
+    "attention": Method("Attention", attention, _EVEN_SHARE, "Transformer branch", is_class_specific=False),
+    "rollout": Method("Attention rollout", rollout, _EVEN_SHARE, "Transformer branch", is_class_specific=False),
     "shap": Method("SHAP", shap, is_quick=False),
     "lime": Method("LIME", lime, is_quick=False),
     "integrated_gradients": Method("Integrated gradients", integrated_gradients, is_quick=False),

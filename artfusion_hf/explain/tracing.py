@@ -38,6 +38,10 @@ class Tracer:
         self.backbones = self.model.artfusionnet.backbones.to(fast_dtype(model.device))
         if self.backbones.encoder is not None:
             self.backbones.encoder.set_attn_implementation("eager")  # Fast attention has no maps.
+        # A plain baseline can be any timm model, and one that embeds patches has no convolutional maps.
+        self.has_cnn = model.config.use_cnn and not (
+            model.config.plain_cnn and hasattr(self.backbones.cnn, "patch_embed")
+        )
         self._lock = threading.Lock()
 
     def __call__(self, pixel_values: Tensor) -> Trace:
@@ -60,7 +64,7 @@ class Tracer:
 
         config, cnn, encoder = self.model.config, self.backbones.cnn, self.backbones.encoder
         if config.plain_cnn:
-            return [(child, last_map) for child in cnn.children()]
+            return [(child, last_map) for child in cnn.children()] if self.has_cnn else []
         recorders: list[tuple[nn.Module, Any]] = []
         if cnn is not None:
             recorders.append((cnn, lambda module, inputs, output: trace.stages.extend(output)))

@@ -33,6 +33,7 @@ VARIANTS = {
     "registers": ("base", {"encoder_config": WITH_REGISTERS}),
     "overlapping patches": ("base", {"overlap_patches": True}),
     "plain CNN": ("paper", {"plain_cnn": True}),
+    "plain ViT": ("fast", {"plain_cnn": True, "cnn_name": "test_vit4"}),
     "small VGG": ("fast", {"plain_cnn": True, "cnn_name": "small_vgg"}),
 }
 SEVERAL_LABELS = {
@@ -67,9 +68,10 @@ def test_every_kind_of_model_is_explained_or_refuses_clearly(variant):
     preset, overrides = VARIANTS[variant]
     model = tiny_model(preset, **overrides)
     explainer = Explainer(model)
+    parts = ["CNN"] * (model.config.use_cnn and variant != "plain ViT") + ["Transformer"] * model.config.has_transformer
     for name, method in METHODS.items():
-        if {"CNN": not model.config.use_cnn, "Transformer": not model.config.has_transformer}.get(method.needs):
-            with pytest.raises(UserError, match=f"needs a {method.needs}.*Choose from: gradcam"):
+        if method.needs and not any(part in method.needs for part in parts):
+            with pytest.raises(UserError, match=f"needs a {method.needs}.*Choose from: .*shap"):
                 explainer.explain(halves(), name)
         elif name != "lime":
             explanation = explainer.explain(halves(), name, samples=8)
