@@ -49,24 +49,25 @@ def summary(features: Features) -> Tensor:
 
 
 class ArtworkDetector(nn.Module):
-    """An artwork lies near some prototype of art, and nearer to it than to any prototype of something else."""
+    """Its prototypes are of `art`, of its `rivals`, and of pictures `drawn` to show what is not art."""
 
     centre: Tensor
     prototypes: Tensor
     thresholds: Tensor
 
-    def __init__(self, art: int, others: int, width: int) -> None:
+    def __init__(self, art: int, rivals: int, drawn: int, width: int) -> None:
         super().__init__()
-        self.art = art
+        self.sizes = [art, rivals, drawn]
         self.register_buffer("centre", torch.zeros(width))
-        self.register_buffer("prototypes", torch.zeros(art + others, width))
-        self.register_buffer("thresholds", torch.zeros(2))
+        self.register_buffer("prototypes", torch.zeros(sum(self.sizes), width))
+        self.register_buffer("thresholds", torch.zeros(1 + drawn))
 
     def evidence(self, summaries: Tensor) -> Tensor:
-        """(batch, 2): the likeness to art, and its lead over the likeness to anything else."""
+        """(batch, tests): how much nearer art is than any rival, and how far each drawn picture is."""
         likeness = functional.normalize(summaries.to(self.centre.device) - self.centre) @ self.prototypes.float().T
-        art = likeness[:, : self.art].amax(dim=1)
-        return torch.stack([art, art - likeness[:, self.art :].amax(dim=1)], dim=1)
+        art, rivals, drawn = likeness.split(self.sizes, dim=1)
+        lead = art.amax(dim=1, keepdim=True) - (rivals.amax(dim=1, keepdim=True) if rivals.shape[1] else 0)
+        return torch.cat([lead, 1 - drawn], dim=1)
 
     def forward(self, features: Features) -> Tensor:
         """The margin, which is negative for a picture that is not an artwork."""

@@ -10,7 +10,8 @@ from torch.nn import functional
 from ..inference.text_tower import TextTower
 from ..models.trust import ArtworkDetector
 
-_MISSED = 0.012  # The share of held-out paintings that each test may turn away.
+_MISSED = 0.015  # The share of held-out paintings that may seem unlike art.
+_DRAWN_REACH = 0.01, 0.25
 _CLUSTERS = 64
 _ART = (
     *("a painting", "an oil painting", "an abstract painting", "a minimalist artwork", "a colour field painting"),
@@ -21,18 +22,14 @@ _NOT_ART = (
     *("a photo", "a snapshot", "a photo of a person", "a photo of people", "a selfie", "a photo of an animal"),
     *("a photo of a street", "a photo of a room", "a photo of a vehicle", "a photo of food", "a holiday photo"),
     *("a photo of a sports event", "a black and white photograph", "a photo of a landscape", "a product photo"),
-    *("a screenshot", "a scanned page of text", "a chart", "a colour calibration target"),
+    *("a screenshot", "a scanned page of text", "a chart"),
 )
 
 
 def from_words(tower: TextTower, held_out: Tensor, drawn: Tensor) -> ArtworkDetector:
     """An encoder with a text tower knows what art is, even of kinds that the corpus lacks."""
-    art, others = tower(_ART), tower(_NOT_ART)
-    # Images lie far closer to each other than to any text, so the drawn ones are scaled to count only when near.
-    reach = (functional.normalize(drawn) @ art.T).amax(dim=1, keepdim=True) / 0.9
-    detector = _detector(art, torch.cat([others, reach * functional.normalize(drawn)]), torch.zeros(art.shape[1]))
-    lead = _low_quantile(detector.evidence(held_out))[1]
-    detector.thresholds.copy_(torch.tensor([-1, min(0, lead)]))
+    detector = _fit(tower(_ART), tower(_NOT_ART), drawn, torch.zeros(drawn.shape[1]), held_out)
+    detector.thresholds[0].clamp_max_(0)
     return detector
 
 
@@ -41,21 +38,21 @@ def from_examples(seen: Tensor, held_out: Tensor, drawn: Tensor) -> ArtworkDetec
     centre = seen.mean(dim=0)
     units = functional.normalize(seen - centre)
     clusters = KMeans(min(_CLUSTERS, len(units.unique(dim=0))), n_init=1, random_state=0).fit(units.double().numpy())
-    art = functional.normalize(torch.tensor(clusters.cluster_centers_).float())
-    detector = _detector(art, functional.normalize(drawn - centre), centre)
-    detector.thresholds.copy_(_low_quantile(detector.evidence(held_out)))
-    detector.thresholds[1].clamp_max_(0)
-    return detector
+    return _fit(torch.tensor(clusters.cluster_centers_).float(), seen[:0], drawn, centre, held_out)
 
 
-def _detector(art: Tensor, others: Tensor, centre: Tensor) -> ArtworkDetector:
-    detector = ArtworkDetector(len(art), len(others), len(centre))
-    detector.prototypes.copy_(torch.cat([art, others]))
+def _fit(art: Tensor, rivals: Tensor, drawn: Tensor, centre: Tensor, held_out: Tensor) -> ArtworkDetector:
+    detector = ArtworkDetector(len(art), len(rivals), len(drawn), len(centre))
+    detector.prototypes.copy_(functional.normalize(torch.cat([art, rivals, drawn - centre])))
     detector.centre.copy_(centre)
+    evidence = detector.evidence(held_out)
+    detector.thresholds[0] = _low_quantile(evidence[:, 0], _MISSED)
+    # A corpus with no monochromes or drawings must not come to take them all for blank pages.
+    detector.thresholds[1:] = _low_quantile(evidence[:, 1:], _MISSED / 10).clamp(*_DRAWN_REACH)
     return detector
 
 
-def _low_quantile(evidence: Tensor) -> Tensor:
-    """With too few rows to have such a quantile, it lies a deviation below the lowest."""
-    rank = math.floor(_MISSED * (len(evidence) + 1))
-    return evidence.sort(dim=0).values[rank - 1] if rank else evidence.amin(dim=0) - evidence.std(dim=0).nan_to_num(1)
+def _low_quantile(evidence: Tensor, share: float) -> Tensor:
+    """With too few rows to have such a quantile, it lies below the lowest by a gap that shrinks as they grow."""
+    ordered, rank = evidence.sort(dim=0).values, math.floor(share * (len(evidence) + 1))
+    return ordered[rank - 1] if rank else ordered[0] - (ordered[-1] - ordered[0]) / len(ordered) ** 0.5

@@ -37,4 +37,4 @@ def add_trust(fitting: Fitting) -> None:
     else:
         detector = from_examples(summaries(examples.part("train").rows), held_out_summaries, drawn)
     model.artwork = detector.to(model.device)
-    config.artwork_detector = [detector.art, len(detector.prototypes) - detector.art, len(detector.centre)]
+    config.artwork_detector = [*detector.sizes, len(detector.centre)]
