@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+# Without VNNI, products are added in pairs in 16 bits, which larger weights could overflow.
+SAFE_WEIGHT = 64
 _MAX_CREST = 4000
 _ROUNDER = 2.0**23  # From here up a float32 is a whole number, held in its lowest bits.
 _NO_OFFSET = torch.zeros(1, dtype=torch.long)
@@ -18,7 +20,7 @@ def suits_int8(inputs: Tensor) -> bool:
     return bool(centred.max() - centred.min() < _MAX_CREST * centred.abs().mean())
 
 
-def quantise(inputs: Tensor, layers: list[tuple[Tensor, Tensor | None]]) -> list[dict[str, Any]]:
+def quantise(inputs: Tensor, layers: list[tuple[Tensor, Tensor | None]], largest: int) -> list[dict[str, Any]]:
     """The arguments of `Int8Linear` for each weight and bias, given a sample of the input that they all read.
 
     The input's channels are centred and evened out, and the weights make up for it (Xiao et al., SmoothQuant).
@@ -36,7 +38,7 @@ def quantise(inputs: Tensor, layers: list[tuple[Tensor, Tensor | None]]) -> list
     arguments = []
     for weight, bias in layers:
         scaled = weight * unit
-        steps = torch.maximum(scaled.amax(dim=1), -scaled.amin(dim=1)).clamp_min(1e-20) / largest_weight()
+        steps = torch.maximum(scaled.amax(dim=1), -scaled.amin(dim=1)).clamp_min(1e-20) / largest
         rounded = {"weight": scaled.div_(steps[:, None]).round_().to(torch.int8), "steps": steps}
         offset = weight @ mean + (0 if bias is None else bias)
         arguments.append(rounded | {"bias": offset, "gain": 1 / unit, "shift": -mean / unit, "zero": zero})
@@ -70,10 +72,10 @@ class Int8Linear:
 
 @cache
 def largest_weight() -> int:
-    """Without VNNI, products are added in pairs in 16 bits, which weights above 64 could overflow."""
+    """Found by trial, as oneDNN may be using fewer instructions than the processor has."""
     weight = torch.ops.onednn.qlinear_prepack(torch.full((64, 64), 127, dtype=torch.int8), None)
     product = _multiply(torch.full((64, 64), 255, dtype=torch.uint8), 0, weight, torch.ones(64))
-    return 127 if product.min() == 64 * 127 * 255 else 64
+    return 127 if product.min() == 64 * 127 * 255 else SAFE_WEIGHT
 
 
 def _multiply(tokens: Tensor, zero: int, weight: Tensor, steps: Tensor) -> Tensor:

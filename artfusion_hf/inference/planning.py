@@ -33,8 +33,8 @@ def calibration_picture(side: int) -> Tensor:
 
 
 @torch.no_grad()
-def make_plan(network: nn.Module, side: int, dtype: torch.dtype, int8: bool) -> Plan:
-    """`network` is in float32 and in evaluation mode."""
+def make_plan(network: nn.Module, side: int, dtype: torch.dtype, largest_weight: int | None) -> Plan:
+    """`network` is in float32 and in evaluation mode. With no `largest_weight`, nothing is in int8."""
     planner = _Planner(network, Trace(network, calibration_picture(side)), dtype)
     readers = defaultdict(list)
     for module, inputs in planner.trace.inputs.items():
@@ -45,8 +45,8 @@ def make_plan(network: nn.Module, side: int, dtype: torch.dtype, int8: bool) -> 
     for inputs, linears in readers.items():
         tokens = inputs.shape[:-1].numel()
         is_large = min(linears[0].weight.shape) >= _INT8_MIN_WIDTH and tokens >= _INT8_MIN_TOKENS
-        if int8 and is_large and suits_int8(inputs):
-            planner.add_int8(linears, inputs)
+        if largest_weight and is_large and suits_int8(inputs):
+            planner.add_int8(linears, inputs, largest_weight)
         else:
             for linear in linears:
                 planner.add(linear, "linear", linear.weight, linear.bias, planner.activation(linear), tokens=tokens)
@@ -82,9 +82,9 @@ class _Planner:
         settings = [(0, 0) if conv.padding == "valid" else conv.padding, conv.stride, conv.dilation, conv.groups]
         self.add(conv, "convolution", weight, bias, after, settings=settings, shape=list(self.trace.inputs[conv].shape))
 
-    def add_int8(self, linears: list[nn.Linear], inputs: Tensor) -> None:
+    def add_int8(self, linears: list[nn.Linear], inputs: Tensor, largest_weight: int) -> None:
         group = self.names[linears[0]] if len(linears) > 1 else ""
-        quantised = quantise(inputs, [(linear.weight, linear.bias) for linear in linears])
+        quantised = quantise(inputs, [(linear.weight, linear.bias) for linear in linears], largest_weight)
         for linear, arguments in zip(linears, quantised, strict=True):
             dtype = self.dtype
             if gelu := self.trace.sole_reader(linear, _GELUS):

@@ -66,8 +66,8 @@ def cast_copy(backbones: ArtFusionNetBackbones, dtype: torch.dtype, without: tup
 
 def tune(backbones: ArtFusionNetBackbones, dtype: torch.dtype, int8: bool, key: str) -> nn.Module:
     """Returns a copy that can only predict."""
-    side = backbones.config.image_size
-    plan = cached_plan(key, lambda: make_plan(cast_copy(backbones, torch.float32), side, dtype, int8))
+    side, largest = backbones.config.image_size, largest_weight() if int8 else None
+    plan = cached_plan(key, lambda: make_plan(cast_copy(backbones, torch.float32), side, dtype, largest))
     tuned = cast_copy(backbones, dtype, without=tuple(plan))
     kernels = on_cores(lambda layer: KERNELS[layer.pop("kind")](**layer), plan.values())
     for name, kernel in zip(plan, kernels, strict=True):

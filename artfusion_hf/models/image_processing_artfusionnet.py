@@ -1,16 +1,15 @@
 """From any picture to `pixel_values`."""
 
-import io
 from typing import Any, Self
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 from transformers import BaseImageProcessor, BatchFeature
 from transformers.image_transforms import to_pil_image
 from transformers.image_utils import make_flat_list_of_images
 
 from .configuration_artfusionnet import ArtFusionNetConfig
-from .image_reading import ImageSource, read_image
+from .image_reading import ImageSource, read_square
 
 
 class ArtFusionNetImageProcessor(BaseImageProcessor):
@@ -51,11 +50,4 @@ class ArtFusionNetImageProcessor(BaseImageProcessor):
             image = image.get("bytes") or image["path"]
         if not isinstance(image, ImageSource):
             image = to_pil_image(image)
-        picture = read_image(image, min_side=2 * self.image_size, timeout=timeout)
-        fit = ImageOps.fit if self.crop_to_square else Image.Image.resize
-        picture = fit(picture, (self.image_size, self.image_size), Image.Resampling.BILINEAR)
-        if self.jpeg_quality is None:
-            return picture
-        compressed = io.BytesIO()
-        picture.save(compressed, "JPEG", quality=self.jpeg_quality)
-        return Image.open(compressed)
+        return read_square(image, self.image_size, self.jpeg_quality, self.crop_to_square, timeout)

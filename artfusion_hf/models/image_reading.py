@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from typing import BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from .image_sources import ImageReadError, open_source
@@ -54,6 +54,20 @@ def read_image(source: ImageSource, min_side: int | None = None, timeout: float 
         raise
     except Exception as error:  # Decoders report damage with many unrelated exception types.
         raise ImageReadError(f"damaged image: {error}") from error
+
+
+def read_square(
+    source: ImageSource, image_size: int, jpeg_quality: int | None, crop_to_square: bool, timeout: float | None = None
+) -> Image.Image:
+    """The picture as a model sees it. `ArtFusionNetImageProcessor` explains the settings."""
+    picture = read_image(source, min_side=2 * image_size, timeout=timeout)
+    fit = ImageOps.fit if crop_to_square else Image.Image.resize
+    picture = fit(picture, (image_size, image_size), Image.Resampling.BILINEAR)
+    if jpeg_quality is None:
+        return picture
+    compressed = io.BytesIO()
+    picture.save(compressed, "JPEG", quality=jpeg_quality)
+    return Image.open(compressed)
 
 
 def looks_like_image(path: str) -> bool:

@@ -29,9 +29,11 @@ class Standardize(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         if self.training:
             self._observe(features)
+        return (features - self.mean).mul_(self.scale())  # (batch, ..., channels)
+
+    def scale(self) -> Tensor:
         # The floor keeps a channel that was silent in training from exploding on a new image.
-        scale = (self.variance + 1e-2 * self.variance.median() + 1e-6).rsqrt()
-        return (features - self.mean).mul_(scale)  # (batch, ..., channels)
+        return (self.variance + 1e-2 * self.variance.median() + 1e-6).rsqrt()
 
     @torch.no_grad()
     def _observe(self, features: Tensor) -> None:
