@@ -1,0 +1,1 @@
+"""Comparisons of variants over several seeds, with their statistics and reports."""
