@@ -1,0 +1,65 @@
+format_version: 1
+preset: base
+model:
+  image_size: 64
+  hidden_size: 8
+  intermediate_size: 32
+  num_attention_heads: 2
+  cnn_name: test_convnext
+  encoder_name: null
+  encoder_config:
+    model_type: siglip_vision_model
+    image_size: 64
+    hidden_size: 16
+    intermediate_size: 16
+    num_hidden_layers: 2
+    num_attention_heads: 2
+  use_cnn: false
+pretrained: false
+seed: 0
+text:
+  encoder: tiny-bert
+  model:
+    word_buckets: 64
+    text_hidden_size: 8
+  epochs: 2
+  learning_rate: null
+  weight_decay: null
+epochs: 2
+batch_size: 16
+optimizer: adamw
+learning_rate: 0.01
+weight_decay: 1.0
+schedule: cosine
+warmup: 0.05
+plateau_patience: 5
+patience: 3
+select_by: calibrated_loss
+calibrate: true
+few_shot: false
+unfreeze: {}
+tune:
+- cnn
+- encoder
+backbone_learning_rate: null
+layer_decay: 1.0
+lora_rank: null
+warm_start: false
+self_supervised: null
+augment: []
+cached_views: 1
+mixup: 0.0
+cutmix: 0.0
+artist_balance: 0.3
+class_balance: 0.5
+balanced_sampling: 0.0
+logit_adjustment: 1.0
+label_prior: 0.5
+label_smoothing: 0.0
+extra_label_weight: 0.3
+contrastive: 0.2
+attention_penalty: 0.0
+precision: auto
+gradient_accumulation: 1
+compile: false
+report_to: []
