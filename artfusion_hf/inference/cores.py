@@ -22,13 +22,13 @@ def on_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> Itera
     if len(first) < 2 or threads == 1:
         yield from map(function, chain(first, items))
         return
-    pool = ThreadPoolExecutor(lanes(), initializer=_use_threads, initargs=[threads // lanes()])
-    try:
-        yield from ordered_map(pool, function, chain(first, items), ahead=2 * lanes())
-    finally:
-        torch.set_num_threads(threads)
+    pool = ThreadPoolExecutor(lanes(), initializer=_use_threads, initargs=(threads // lanes(), threads))
+    yield from ordered_map(pool, function, chain(first, items), ahead=2 * lanes())
 
 
-def _use_threads(count: int) -> None:
-    torch.get_num_threads()  # A thread's first call resets it to the count that any thread set last.
+def _use_threads(count: int, usual: int) -> None:
+    """PyTorch's count is each thread's own, but a new thread starts from the one that was set last, anywhere."""
+    torch.get_num_threads()  # That start happens here, and not after the next line.
     torch.set_num_threads(count)
+    with ThreadPoolExecutor(1) as elsewhere:
+        elsewhere.submit(torch.set_num_threads, usual)

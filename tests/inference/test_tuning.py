@@ -1,5 +1,7 @@
 """The tuned CPU path, on tiny models that are just wide enough for int8."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
 from hypothesis import given, settings
@@ -8,6 +10,7 @@ from torch import nn
 
 from artfusion_hf import ArtFusionNetImageProcessor, UserError
 from artfusion_hf.inference import plan_cache, runtime, tuning
+from artfusion_hf.inference.cores import on_cores
 from artfusion_hf.inference.int8 import Int8Linear, largest_weight, quantise, suits_int8
 from artfusion_hf.inference.planning import make_plan
 
@@ -78,6 +81,19 @@ def test_an_image_gets_the_same_bits_in_any_batch_on_any_number_of_threads(wide)
     assert "not an image" in str(alone.pop(1)) == str(together.pop(1))
     assert [error(*pair) for pair in zip(alone, together, strict=True)] == [0] * 10
     assert error(alone[0], alone[1]) > 0.1
+
+
+def test_threads_that_start_during_a_job_keep_all_their_cores():
+    def in_a_new_thread(_):
+        with ThreadPoolExecutor(1) as pool:
+            return torch.get_num_threads(), pool.submit(torch.get_num_threads).result()
+
+    threads = torch.get_num_threads()
+    try:
+        torch.set_num_threads(2)
+        assert list(on_cores(in_a_new_thread, range(40)))[-1] == (1, 2)
+    finally:
+        torch.set_num_threads(threads)
 
 
 def test_a_plan_is_made_once_for_a_set_of_weights_and_again_if_damaged(tmp_path, monkeypatch):
