@@ -87,7 +87,7 @@ def _trace(network: ArtFusionNetForImageClassification, side: int) -> Any:
         logging.getLogger(library).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):  # They are about the exporter's own insides.
         batch = {0: torch.export.Dim("batch")}
-        names = {"input_names": ["pixel_values"], "output_names": outputs.names}
+        names: dict[str, Any] = {"input_names": ["pixel_values"], "output_names": outputs.names}
         program: Any = torch.onnx.export(outputs, (example,), dynamic_shapes=[batch], verbose=False, **names)
     exported = program.model_proto
     graph = exported.graph

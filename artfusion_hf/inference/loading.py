@@ -11,6 +11,7 @@ from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
 from ..auto import (
     ArtFusionNetForImageClassification,
@@ -32,6 +33,15 @@ TRAINED_WEIGHTS = "trained.safetensors"
 ModelName = str | os.PathLike[str]
 Classifier = ArtFusionNetForImageClassification | ArtFusionNetForMultimodalClassification
 _CLASSES = {cls.config_class.model_type: cls for cls in get_args(Classifier)}
+
+
+class _WithoutRandomStart(TorchFunctionMode):
+    """timm draws random weights before it loads the real ones, which takes longer than the loading."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(function, "__name__", "") in ("uniform_", "kaiming_uniform_", "erfinv_"):
+            return args[0] if args else kwargs["tensor"]
+        return function(*args, **kwargs or {})
 
 
 def model_folder(model: ModelName) -> Path:
@@ -59,7 +69,8 @@ def load_model(model: ModelName = "base") -> Classifier:
             raise ValueError(f"it is a {model_type} model, not an ArtFusionNet")
         config = _CLASSES[model_type].config_class.from_pretrained(folder)
         if folder.parent == BUILT_IN and (folder / TRAINED_WEIGHTS).exists():
-            network = _CLASSES[model_type].from_backbones(config)
+            with _WithoutRandomStart():
+                network = _CLASSES[model_type].from_backbones(config)
             load_trained_state(network, load_file(folder / TRAINED_WEIGHTS))
             return network.eval()
         network, report = _CLASSES[model_type].from_pretrained(

@@ -53,7 +53,9 @@ def tuned_key(backbones: ArtFusionNetBackbones, dtype: torch.dtype, int8: bool) 
     return fingerprint(backbones, _VERSION, libraries, dtype, int8 and largest_weight())
 
 
-def cast_copy(backbones: ArtFusionNetBackbones, dtype: torch.dtype, without: tuple[str, ...] = ()) -> nn.Module:
+def cast_copy(
+    backbones: ArtFusionNetBackbones, dtype: torch.dtype, without: tuple[str, ...] = ()
+) -> ArtFusionNetBackbones:
     """The modules named in `without` keep their settings, for code that reads them, but get no weights."""
     dropped = {id(weight) for name in without for weight in backbones.get_submodule(name).parameters(recurse=False)}
     # Even under `no_grad`, weights marked as frozen send attention pooling down a path that copies them per token.
@@ -64,7 +66,7 @@ def cast_copy(backbones: ArtFusionNetBackbones, dtype: torch.dtype, without: tup
     return copy.deepcopy(backbones, cast).to(dtype).eval()
 
 
-def tune(backbones: ArtFusionNetBackbones, dtype: torch.dtype, int8: bool, key: str) -> nn.Module:
+def tune(backbones: ArtFusionNetBackbones, dtype: torch.dtype, int8: bool, key: str) -> ArtFusionNetBackbones:
     """Returns a copy that can only predict."""
     side, largest = backbones.config.image_size, largest_weight() if int8 else None
     plan = cached_plan(key, lambda: make_plan(cast_copy(backbones, torch.float32), side, dtype, largest))
@@ -72,6 +74,6 @@ def tune(backbones: ArtFusionNetBackbones, dtype: torch.dtype, int8: bool, key: 
     kernels = on_cores(lambda layer: KERNELS[layer.pop("kind")](**layer), plan.values())
     for name, kernel in zip(plan, kernels, strict=True):
         vars(tuned.get_submodule(name))["forward"] = kernel
-    if backbones.encoder is not None and dtype == torch.bfloat16:
+    if tuned.encoder is not None and dtype == torch.bfloat16:
         tuned.encoder.set_attn_implementation("artfusion")
     return tuned

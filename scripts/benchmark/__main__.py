@@ -24,11 +24,11 @@ _COLUMNS = {
 }
 
 
-def run_row(name: str, arguments: argparse.Namespace, seconds_left: float) -> Figures:
+def run_row(name: str, arguments: argparse.Namespace, seconds_left: float, **changes: float) -> Figures:
     settings = {key: getattr(arguments, key) for key in ("data", "work", "device", "seconds", "accuracy")}
     result, log = arguments.work / "row.json", arguments.work / "row.log"
     command = [sys.executable, "-m", f"{__package__}.rows", name]
-    command += [json.dumps(settings | {"started": time.time()}, default=str), str(result)]
+    command += [json.dumps(settings | changes | {"started": time.time()}, default=str), str(result)]
     hidden = {"CUDA_VISIBLE_DEVICES": ""} if arguments.device == "cpu" else {}
     environment = os.environ | _NO_TELEMETRY | hidden | ROWS[arguments.device][name].environment
     with (
@@ -79,7 +79,9 @@ def main() -> None:
     usual = [name for name, row in rows.items() if row.is_scored or name == "preparation" or not arguments.accuracy]
     for name in arguments.rows or usual:
         started = time.monotonic()
-        figures = run_row(name, arguments, deadline - started)
+        if rows[name].is_warmed and not arguments.accuracy:
+            run_row(name, arguments, deadline - started, seconds=0)
+        figures = run_row(name, arguments, deadline - time.monotonic())
         results[name] = {key: value for key, value in results.get(name, {}).items() if key != "error"} | figures
         print(f"{name} ({time.monotonic() - started:.0f} s): {figures}", file=sys.stderr, flush=True)
         path.write_text(json.dumps(results, indent=1))

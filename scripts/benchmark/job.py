@@ -44,6 +44,8 @@ class Job:
         scans = self.scans()
         classify(scans[:1])
         figures: Figures = {"first_label_s": time.time() - self.started}
+        if not self.seconds:
+            return figures
         times = [seconds(classify, [scan]) for scan in within(self.seconds / 2, scans[1:SCANS])]
         figures["latency_ms"] = 1000 * statistics.median(times)
 

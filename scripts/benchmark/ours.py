@@ -59,6 +59,16 @@ def command(job: Job, model: str) -> Figures:
     }
 
 
+def many_files(job: Job, count: int) -> Figures:
+    """For the memory that a long list takes. The model is tiny, so that it hides no growth."""
+    files = job.part("train")[0]
+    with TemporaryDirectory() as scratch:
+        for number in range(count):
+            Path(scratch, f"{number:06}.jpg").symlink_to(Path(files[number % len(files)]).resolve())
+        arguments = ("predict", scratch, "--model", str(job.work / "tiny"), "--output", f"{scratch}/labels.csv")
+        return {"thumbnails_per_s": count / seconds(subprocess.check_call, [*_COMMAND, *arguments])}
+
+
 def space(job: Job) -> Figures:
     """Through HTTP, uploads included. Several files go to the page's batch tab."""
     with socket.create_server(("127.0.0.1", 0)) as probe:

@@ -36,6 +36,8 @@ def prepare(job: Job) -> Figures:
         if not (BUILT_IN / preset).exists():
             config = ArtFusionNetConfig.from_preset(preset, id2label=dict(enumerate(labels)))
             ArtFusionNetForImageClassification(config).save_pretrained(job.work / preset)
+    tiny = ArtFusionNetConfig(cnn_name="test_resnet", plain_cnn=True, image_size=32, id2label=dict(enumerate(labels)))
+    ArtFusionNetForImageClassification(tiny).save_pretrained(job.work / "tiny")
     if not (job.work / "stock").exists():
         _write_stock(job, labels)
     if job.device == "cuda":
@@ -94,7 +96,7 @@ def _write_stock(job: Job, labels: list[str]) -> None:
     SiglipImageProcessor(resample=Image.Resampling.BILINEAR).save_pretrained(job.work / "stock")
 
 
-def _fit_probe(job: Job, layer: nn.Linear, runtime: Runtime, choose: Any) -> None:
+def _fit_probe(job: Job, layer: Any, runtime: Runtime, choose: Any) -> None:
     """A softmax regression on standardised features, with its penalty chosen on validation."""
     from sklearn.linear_model import LogisticRegression
 

@@ -23,6 +23,7 @@ class Row(NamedTuple):
     run: Callable[[Job], Figures]
     environment: dict[str, str] = {}  # noqa: RUF012
     is_scored: bool = False  # The others give the answers of a row that is.
+    is_warmed: bool = False  # A first label is asked for beforehand, so that the files are in the system's cache.
 
 
 def _prepare(job: Job) -> Figures:
@@ -36,23 +37,24 @@ _TRAINING = {"stock fine-tune": Row(peers.stock_fine_tune), "base training": Row
 ROWS = {
     "cpu": {
         "preparation": Row(_prepare),
-        "stock pipeline": Row(peers.stock_pipeline),
-        "base pipeline": Row(_BASE, is_scored=True),
-        "fast pipeline": Row(_FAST, is_scored=True),
-        "stock OpenVINO": Row(peers.stock_openvino, is_scored=True),
-        "timm EfficientNet-B0": Row(peers.timm_efficientnet, is_scored=True),
+        "stock pipeline": Row(peers.stock_pipeline, is_warmed=True),
+        "base pipeline": Row(_BASE, is_scored=True, is_warmed=True),
+        "fast pipeline": Row(_FAST, is_scored=True, is_warmed=True),
+        "stock OpenVINO": Row(peers.stock_openvino, is_scored=True, is_warmed=True),
+        "timm EfficientNet-B0": Row(peers.timm_efficientnet, is_scored=True, is_warmed=True),
         "stock pipeline, AVX2": Row(peers.stock_pipeline, AVX2),
-        "base pipeline, AVX2": Row(_BASE, AVX2, is_scored=True),
-        "fast pipeline, AVX2": Row(_FAST, AVX2, is_scored=True),
+        "base pipeline, AVX2": Row(_BASE, AVX2, is_scored=True, is_warmed=True),
+        "fast pipeline, AVX2": Row(_FAST, AVX2, is_scored=True, is_warmed=True),
         "stock OpenVINO, AVX2": Row(peers.stock_openvino, AVX2),
         "base command": Row(partial(ours.command, model="base")),
         "fast command": Row(partial(ours.command, model="fast")),
         "base Predictor": Row(partial(ours.predictor, model="base")),
-        "text-image Predictor": Row(partial(ours.predictor, model="text-image", text=_ENTRY)),
-        "base Space": Row(ours.space),
-        "base pipeline, bfloat16": Row(_BASE, {"ARTFUSION_PRECISION": "bfloat16"}, is_scored=True),
-        "base ONNX int8": Row(partial(ours.onnx, model="base"), is_scored=True),
+        "text-image Predictor": Row(partial(ours.predictor, model="text-image", text=_ENTRY), is_warmed=True),
+        "base Space": Row(ours.space, is_warmed=True),
+        "base pipeline, bfloat16": Row(_BASE, {"ARTFUSION_PRECISION": "bfloat16"}, is_scored=True, is_warmed=True),
+        "base ONNX int8": Row(partial(ours.onnx, model="base"), is_scored=True, is_warmed=True),
         **_TRAINING,
+        **{f"{count:,} files": Row(partial(ours.many_files, count=count)) for count in (1000, 100_000)},
     },
     "cuda": {
         "preparation": Row(_prepare),
