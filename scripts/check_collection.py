@@ -1,4 +1,4 @@
-"""Measures `is_artwork` and search on the test part of wikiart27, on snapshots, and on 100,000 made-up vectors."""
+"""Measures trust and search on the test part of wikiart27, on snapshots, and on 100,000 made-up vectors."""
 
 import argparse
 import io
@@ -13,6 +13,7 @@ from PIL import ImageEnhance
 from artfusion_hf.collection.indexing import build_index
 from artfusion_hf.collection.search import Collection
 from artfusion_hf.collection.store import Reading, Store
+from artfusion_hf.evaluation.scores import Scorer
 from artfusion_hf.models.image_reading import read_image
 
 
@@ -23,6 +24,22 @@ def damaged_copy(path: str, random: np.random.Generator) -> bytes:
     picture = picture.crop((left, top, picture.width - right, picture.height - bottom))
     ImageEnhance.Brightness(picture).enhance(0.75).save(content, "JPEG", quality=40)
     return content.getvalue()
+
+
+def describe_trust(collection: Collection) -> str:
+    works = collection.works
+    overall, _ = Scorer(collection.scores, works["label"].map(collection.classes.index).to_numpy(int))(
+        np.ones(len(works))
+    )
+    sets = [found["plausible"] for found in works["verdicts"]]
+    covered = pd.Series(map(list.__contains__, sets, works["label"]))
+    by_style = covered.groupby(works["label"]).mean()
+    return (
+        f"Accuracy {overall['accuracy']:.2%}, macro-F1 {overall['macro_f1']:.1%}, top-3 {overall['top3_accuracy']:.1%}, "
+        f"calibration error {overall['ece']:.4f}\n"
+        f"plausible covers {covered.mean():.1%}, and {by_style.mean():.1%} over styles (the least: "
+        f"{by_style.idxmin()}, {by_style.min():.0%}), with {np.mean(list(map(len, sets))):.2f} labels"
+    )
 
 
 def precision_at_10(vectors: np.ndarray, works: pd.DataFrame) -> float:
@@ -68,6 +85,7 @@ def main() -> None:
         passed = [found["is_artwork"] for found in collection.works["verdicts"]]
         print(f"{name}: {sum(passed)} of {len(passed)} pass is_artwork", flush=True)
 
+    print(describe_trust(collection))
     vectors, random = collection.vectors.astype(np.float32), np.random.default_rng(0)
     raw = vectors[:, : -len(collection.classes)]
     ours, theirs = (precision_at_10(values, collection.works) for values in (vectors, raw))
