@@ -86,7 +86,7 @@ def load_model(model: ModelName = "base") -> Classifier:
 
 
 def image_branch(network: Classifier) -> ArtFusionNetForImageClassification:
-    return getattr(network, "image_model", network)
+    return network.image_model if isinstance(network, ArtFusionNetForMultimodalClassification) else network
 
 
 def load_runtime(model: ModelName = "base") -> tuple[Runtime, TextReader | None]:
