@@ -113,6 +113,9 @@ class Distilling(Fitting):
         del self.collator  # Windows cannot delete a file that is mapped.
         self._finish(state, recipe)
 
+    def training_rows(self) -> pd.DataFrame:
+        return self.rows
+
     def _ask_once(self) -> FeatureCache:
         started = time.monotonic()
         runtime = Runtime(self.teacher, ArtFusionNetImageProcessor.from_config(self.teacher.config))

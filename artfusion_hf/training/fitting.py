@@ -71,6 +71,9 @@ class Fitting:
             self._supervised_stage("warm-start", first, train)
         self._finish(self._supervised_stage("main", recipe, train), recipe)
 
+    def training_rows(self) -> pd.DataFrame:
+        return self.examples.part("train").rows
+
     def _finish(self, state: TrainerState, recipe: Recipe) -> None:
         self.record |= {"best_epoch": best_epoch(state, recipe), "history": epochs_of(state), "calibration": {}}
         if recipe.calibrate:

@@ -35,6 +35,6 @@ def add_trust(fitting: Fitting) -> None:
     if config.use_label_prior and not fitting.record["tuned_backbones"]:
         detector = from_words(TextTower(config), held_out_summaries, drawn)
     else:
-        detector = from_examples(summaries(examples.part("train").rows), held_out_summaries, drawn)
+        detector = from_examples(summaries(fitting.training_rows()), held_out_summaries, drawn)
     model.artwork = detector.to(model.device)
     config.artwork_detector = [*detector.sizes, len(detector.centre)]

@@ -33,11 +33,11 @@ def recipe(**settings):
     return DistillRecipe(**STUDENT | settings)
 
 
-@pytest.mark.parametrize("online", [False, True])
-def test_a_student_learns_from_the_teacher_and_not_from_the_labels(online, trained, paintings, tmp_path):
+@pytest.mark.parametrize(("online", "label"), [(False, "Cubism"), (True, None)])
+def test_a_student_learns_from_the_teacher_and_not_from_the_labels(online, label, trained, paintings, tmp_path):
     rows = pd.read_csv(trained / "splits.csv")
     rows["label"] = rows["file"].str.split("/").str[0]
-    rows.loc[rows["split"] == "train", "label"] = "Cubism"
+    rows.loc[rows["split"] == "train", "label"] = label
     rows.assign(file=[paintings / file for file in rows["file"]]).drop(columns="digest").to_csv(tmp_path / "wrong.csv")
     settings = recipe(online=online, epochs=4, passes=3, learning_rate=0.01)
     metrics = distill(tmp_path / "wrong.csv", tmp_path / "out", trained, recipe=settings)
