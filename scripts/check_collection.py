@@ -35,8 +35,8 @@ def describe_trust(collection: Collection) -> str:
     covered = pd.Series(map(list.__contains__, sets, works["label"]))
     by_style = covered.groupby(works["label"]).mean()
     return (
-        f"Accuracy {overall['accuracy']:.2%}, macro-F1 {overall['macro_f1']:.1%}, top-3 {overall['top3_accuracy']:.1%}, "
-        f"calibration error {overall['ece']:.4f}\n"
+        f"Accuracy {overall['accuracy']:.2%}, macro-F1 {overall['macro_f1']:.1%}, "
+        f"top-3 {overall['top3_accuracy']:.1%}, calibration error {overall['ece']:.4f}\n"
         f"plausible covers {covered.mean():.1%}, and {by_style.mean():.1%} over styles (the least: "
         f"{by_style.idxmin()}, {by_style.min():.0%}), with {np.mean(list(map(len, sets))):.2f} labels"
     )
@@ -51,12 +51,13 @@ def precision_at_10(vectors: np.ndarray, works: pd.DataFrame) -> float:
 
 def time_search(like: Collection, count: int) -> str:
     random, work = np.random.default_rng(0), like.store.listed()[0]
+    (sketch,) = like.store.sketches([work.digest])
     with TemporaryDirectory() as folder:
         store = Store(folder, create=True)
         store.set_model(like.settings, forget_readings=False)
         store.replace_works(work._replace(path=str(row), digest=str(row)) for row in range(count))
         vectors = random.standard_normal((count, like.vectors.shape[1]), np.float32) / like.vectors.shape[1] ** 0.5
-        store.add_readings({str(row): Reading(vectors[row], like.scores[0], {}) for row in range(count)})
+        store.add_readings({str(row): Reading(vectors[row], like.scores[0], {}, sketch) for row in range(count)})
         started = time.perf_counter()
         collection = Collection(folder)
         marks = [time.perf_counter()]

@@ -18,6 +18,7 @@ from ..inference.text_tower import TextTower, has_text_tower
 from ..models.heads import all_heads, head_scores
 from ..models.image_sources import ImageReadError
 from ..models.trust import summary, verdicts
+from .copies import sketches
 from .store import Reading
 
 # The backbones' own vector finds the same picture again, and the probabilities the same style.
@@ -42,18 +43,19 @@ class Embedder:
         return {"model": self.name, "fingerprint": digest.hexdigest()[:20], **about}
 
     def read(self, sources: Iterable[str]) -> Iterator[Reading | ImageReadError]:
-        for features in self.runtime.stream_features(sources):
-            yield features if isinstance(features, ImageReadError) else self._reading(features)
+        runtime = self.runtime
+        return runtime.stream(
+            lambda batch: batch.each(self._readings), sources, [runtime.processor.square], runtime.batch_size
+        )
 
-    @torch.no_grad()
-    def _reading(self, features: dict[str, torch.Tensor]) -> Reading:
-        features = {name: values.to(self.network.device) for name, values in features.items()}
-        output, config = self.network(features=features), self.network.config
-        scores = head_scores(config, output.all_logits)[self.head.name][0].cpu()
-        parts = {1 - _CLASS_SHARE: summary(features)[0].cpu(), _CLASS_SHARE: scores.sqrt()}
-        vector = torch.cat([share**0.5 * functional.normalize(part, dim=0) for share, part in parts.items()])
-        found = verdicts(config, self.head, scores, output.artwork_margin)
-        return Reading(vector.numpy(), scores.numpy(), found)
+    def _readings(self, squares: torch.Tensor) -> list[Reading]:
+        features, config = self.runtime.features(self.runtime.pixel_values(squares)), self.network.config
+        outputs = self.runtime.outputs(features)
+        scores = head_scores(config, outputs["all_logits"])[self.head.name]
+        parts = {1 - _CLASS_SHARE: summary(features).cpu(), _CLASS_SHARE: scores.sqrt()}
+        vectors = torch.cat([share**0.5 * functional.normalize(part) for share, part in parts.items()], dim=1)
+        found = (verdicts(config, self.head, *row) for row in zip(scores, outputs["artwork_margin"], strict=True))
+        return list(map(Reading, vectors.numpy(), scores.numpy(), found, sketches(squares)))
 
     def words(self, text: str) -> np.ndarray:
         """Scaled so that its product with an image's vector is their cosine in the encoder's own space."""

@@ -10,11 +10,14 @@ from usearch.index import search
 from ..errors import UserError, printable
 from ..inference.loading import ModelName
 from ..models.image_sources import ImageReadError
+from .copies import copy_likeness
 from .embedding import Embedder
 from .store import Reading, Store
 
 _WORKS_AN_ARTIST = 3  # An artist is as near as the mean of these.
 _SMALLEST_SHARE = 0.02
+_COPY_CANDIDATES = 64
+_COPY_LIFT = 0.9  # Short of 1, so that the closest of several copies still comes first.
 
 
 class Collection:
@@ -39,23 +42,31 @@ class Collection:
         return embedder
 
     def similar(self, image: Any = None, text: str | None = None, top_k: int = 10) -> list[dict[str, Any]]:
-        """The works nearest to an image or to words, best first. `score` is a cosine."""
+        """The works nearest to an image or to words, best first. `score` is a cosine, raised for a copy."""
         if (image is None) == (text is None):
             raise UserError("Search by an image or by --text, and not by both.")
-        return self.nearest(self._read(image).vector if text is None else self.embedder.words(text), top_k)
+        if text is not None:
+            return self.nearest(self.embedder.words(text), top_k)
+        reading = self._read(image)
+        rows, scores = self._search(reading.vector, max(top_k, _COPY_CANDIDATES))
+        first = slice(_COPY_CANDIDATES)
+        candidates = np.array(self.store.sketches(self.works["digest"].iloc[rows[first]]))
+        scores[first] += _COPY_LIFT * (1 - scores[first]) * copy_likeness(reading.sketch, candidates)
+        best = np.argsort(-scores, kind="stable")[:top_k]
+        return list(map(self._match, rows[best], scores[best]))
 
     def nearest(self, vector: np.ndarray, top_k: int, among: np.ndarray | None = None) -> list[dict[str, Any]]:
         """An exact search, of all works or of the rows `among`."""
+        return list(map(self._match, *self._search(vector, top_k, among))) if among is None or len(among) else []
+
+    def _search(self, vector: np.ndarray, top_k: int, among: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         vectors = self.vectors if among is None else self.vectors[among]
-        if not len(vectors):
-            return []
         found = search(vectors, vector.astype(vectors.dtype), min(top_k, len(vectors)), "ip", exact=True)
-        rows = found.keys if among is None else among[found.keys]
-        return [self._match(int(row), 1 - distance) for row, distance in zip(rows, found.distances, strict=True)]
+        return found.keys.astype(int) if among is None else among[found.keys], 1 - found.distances
 
     def influence(self, image: Any, top_k: int = 5) -> dict[str, Any]:
         """What an image resembles: its mix of classes, the nearest artists, and the nearest works that have a label."""
-        vector, scores, verdicts = self._read(image)
+        vector, scores, verdicts, _ = self._read(image)
         order = np.argsort(-scores, kind="stable")
         mix = [{"label": self.classes[index], "score": float(scores[index])} for index in order]
         likeness = np.concatenate(

@@ -1,6 +1,7 @@
 """An index on disk: one SQLite file, in which every write is whole and safe from a kill once it returns."""
 
 import json
+import math
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -22,7 +23,7 @@ BEGIN;
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE works (path BLOB PRIMARY KEY, source BLOB, file TEXT, stamp TEXT, digest TEXT, label TEXT, artist TEXT,
                     columns TEXT);
-CREATE TABLE readings (digest TEXT PRIMARY KEY, vector BLOB, scores BLOB, verdicts TEXT);
+CREATE TABLE readings (digest TEXT PRIMARY KEY, vector BLOB, scores BLOB, verdicts TEXT, sketch BLOB);
 CREATE TABLE decisions (number INTEGER PRIMARY KEY, digest TEXT, label TEXT, made TEXT DEFAULT CURRENT_TIMESTAMP);
 PRAGMA user_version = {INDEX_FORMAT_VERSION};
 COMMIT;
@@ -43,11 +44,15 @@ class Work(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """What the model made of an image: its vector, the first label's probabilities, and `plausible` and the like."""
+    """What the model made of an image: its vector, the first label's probabilities, and `plausible` and the like.
+
+    `sketch` is the picture itself, very small.
+    """
 
     vector: np.ndarray
     scores: np.ndarray
     verdicts: dict[str, Any]
+    sketch: np.ndarray
 
 
 class Store:
@@ -101,11 +106,17 @@ class Store:
 
     def add_readings(self, readings: dict[str, Reading]) -> None:
         rows = [
-            (digest, vector.astype("<f2").tobytes(), scores.astype("<f4").tobytes(), json.dumps(verdicts))
-            for digest, (vector, scores, verdicts) in readings.items()
+            (
+                digest,
+                vector.astype("<f2").tobytes(),
+                scores.astype("<f4").tobytes(),
+                json.dumps(verdicts),
+                sketch.tobytes(),
+            )
+            for digest, (vector, scores, verdicts, sketch) in readings.items()
         ]
         with self._transaction() as database:
-            database.executemany("REPLACE INTO readings VALUES (?, ?, ?, ?)", rows)
+            database.executemany("REPLACE INTO readings VALUES (?, ?, ?, ?, ?)", rows)
 
     def load(self) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
         """The works that have been read, with their `verdicts`; their vectors; and their probabilities."""
@@ -120,6 +131,13 @@ class Store:
             for column, kind in ((-3, "<f2"), (-2, "<f4"))
         )
         return works.assign(verdicts=[json.loads(row[-1]) for row in rows]), vectors, scores
+
+    def sketches(self, digests: Iterable[str]) -> list[np.ndarray]:
+        with self._transaction() as database:
+            rows = [
+                database.execute("SELECT sketch FROM readings WHERE digest = ?", [key]).fetchone() for key in digests
+            ]
+        return [np.frombuffer(sketch, np.uint8).reshape(math.isqrt(len(sketch)), -1) for (sketch,) in rows]
 
     def decide(self, digest: str, label: str | None) -> None:
         """`None` takes the last decision back. Earlier ones stay on record."""

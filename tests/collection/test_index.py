@@ -3,13 +3,18 @@ import json
 import shutil
 import sqlite3
 
+import numpy as np
 import openpyxl
 import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, ImageEnhance
 
 import artfusion_hf
 from artfusion_hf import Collection, UserError, build_index
 from artfusion_hf.collection import reviewing
+from artfusion_hf.collection.copies import copy_likeness, sketches
 from artfusion_hf.collection.embedding import Embedder
 
 from ..helpers import COLOURS, picture, tiny_model
@@ -134,3 +139,14 @@ def test_the_export_keeps_the_catalogue_and_tells_who_gave_each_label(suffix, sc
     assert artfusion_hf.audit(output)["unlabelled"] == [str(scans / files[2])]
     with pytest.raises(UserError, match="was indexed"):
         reviewing.export_catalogue(collection, scans / "list.csv", overwrite=True)
+
+
+@given(st.integers(0, 10_000), st.lists(st.floats(0, 0.2), min_size=4, max_size=4))
+def test_a_dimmed_crop_is_a_copy_of_its_original_alone(seed, trims):
+    original, other = (picture(seed + offset, size=(200, 200)) for offset in (0, 1))
+    box = np.array([0, 0, 200, 200]) + np.array([200, 200, -200, -200]) * trims
+    copy = ImageEnhance.Brightness(original.resize((200, 200), box=tuple(box))).enhance(0.7)
+    query, *candidates = sketches(torch.tensor(np.array([copy, original, other])))
+    of_original, of_other = copy_likeness(query, np.array(candidates))
+
+    assert of_original > 0.9 > 0.3 > of_other
