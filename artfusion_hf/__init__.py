@@ -27,6 +27,7 @@ _HOMES = {
     "load_model": "inference.loading",
     "pipeline": "inference.loading",
     "push": "hub.publishing",
+    "study": "studies.run",
     "train": "training.run",
 }
 __all__ = list(_HOMES)

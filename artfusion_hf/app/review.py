@@ -10,7 +10,7 @@ from typing import Any
 import gradio as gr
 import numpy as np
 
-from ..collection.pictures import caption, thumbnail
+from ..collection.pictures import thumbnail
 from ..collection.reviewing import QUEUES, decide, export_catalogue, review_queue
 from ..collection.search import Collection
 from ..data.labels import is_missing
@@ -95,7 +95,7 @@ class Review:
             if work["label"]
             else "K: the catalogue has no label"
         )
-        evidence = [(thumbnail(match["path"], 240), caption(match)) for match in neighbours]
+        evidence = [(thumbnail(match["path"], 240), display_label(match["label"])) for match in neighbours]
         picture, about = (
             thumbnail(work["path"], 1000),
             f"<p>{status}</p>{_describe(work)}{trust_notes(work['verdicts'])}",

@@ -41,17 +41,17 @@ def thumbnail(source: Any, side: int) -> Image.Image:
         return Image.new("RGB", (side, side), "lightgrey")
 
 
-def caption(match: dict[str, Any]) -> str:
+def _caption(match: dict[str, Any]) -> str:
     label = short_label(match["label"]) + " (model)" * (match["label_source"] == "model")
     return f"{match['score']:.2f}  {label}\n{short_label(match['artist'] or Path(match['file']).name)}"
 
 
 @matplotlib.rc_context(STYLE)
 def contact_sheet(matches: Sequence[dict[str, Any]], output: Path, query: Any = None) -> None:
-    panels = [(query, "The image")] * (query is not None) + [(match["path"], caption(match)) for match in matches]
+    panels = [(query, "The image")] * (query is not None) + [(match["path"], _caption(match)) for match in matches]
     columns = min(6, max(1, len(panels)))
     rows = max(1, math.ceil(len(panels) / columns))
-    figure = Figure((2.3 * columns, 2.6 * rows), layout="constrained")
+    figure = Figure((2.3 * columns, 2.9 * rows), layout="constrained")
     pictures = threaded_map(lambda panel: thumbnail(panel[0], 320), panels)
     for position, (picture, (_, title)) in enumerate(zip(pictures, panels, strict=True), start=1):
         axes = figure.add_subplot(rows, columns, position)
