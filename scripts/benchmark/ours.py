@@ -12,6 +12,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from .job import Figures, Job, seconds
 
@@ -23,10 +24,25 @@ def named(job: Job, model: str) -> str:
     return str(job.work / model) if (job.work / model).is_dir() else model
 
 
+def cached_scores(runtime: Any, files: list[str]) -> Any:
+    import pandas as pd
+
+    from artfusion_hf.data.fingerprints import file_digest
+    from artfusion_hf.training.feature_cache import FeatureCache
+
+    cache, digests = FeatureCache(runtime), list(map(file_digest, files))
+    cache.fill(runtime, pd.DataFrame({"image": files, "digest": digests}))
+    return runtime.logits(cache.read(digests))[:, : runtime.model.config.num_labels].softmax(dim=1)
+
+
 def pipeline(job: Job, model: str) -> Figures:
     import artfusion_hf
 
     classifier = artfusion_hf.pipeline(named(job, model))
+    if job.accuracy:  # The feature cache holds the same bits, and spares a second pass.
+        runtime = classifier.runtime
+        names = runtime.model.config.id2label
+        return job.measure(lambda files: [names[best] for best in cached_scores(runtime, files).argmax(dim=1).tolist()])
     return job.measure(lambda files: [answer[0]["label"] for answer in classifier(files)])
 
 

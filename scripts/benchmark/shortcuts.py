@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from artfusion_hf.data.fingerprints import file_digest
 from artfusion_hf.inference.loading import load_runtime
 from artfusion_hf.inference.runtime import Runtime
-from artfusion_hf.training.feature_cache import FeatureCache
+
+from .ours import cached_scores
 
 
 def merge_tokens(tokens: Tensor, count: int) -> Tensor:
@@ -25,15 +25,9 @@ def merge_tokens(tokens: Tensor, count: int) -> Tensor:
     return torch.cat([even[kept], odd])[None].to(tokens.dtype)
 
 
-def cached_scores(runtime: Runtime, rows: pd.DataFrame) -> Tensor:
-    cache = FeatureCache(runtime)
-    cache.fill(runtime, rows)
-    return runtime.logits(cache.read(list(rows["digest"])))[:, : runtime.model.config.num_labels].softmax(dim=1)
-
-
 def try_cheaper_passes(base: Runtime, rows: pd.DataFrame, truth: Tensor) -> None:
     pixels = base.processor(list(rows["image"]), return_tensors="pt")["pixel_values"]
-    usual, layers = cached_scores(base, rows), base.backbones.get_submodule("encoder.encoder.layers")
+    usual, layers = cached_scores(base, list(rows["image"])), base.backbones.get_submodule("encoder.encoder.layers")
     variants: dict[str, tuple[int, dict[int, int]]] = {
         "as shipped": (224, {}),
         "192 pixels": (192, {}),
@@ -58,7 +52,7 @@ def try_cheaper_passes(base: Runtime, rows: pd.DataFrame, truth: Tensor) -> None
 
 
 def try_cascade(base: Runtime, rows: pd.DataFrame, truth: Tensor) -> None:
-    slow, fast = (cached_scores(runtime, rows) for runtime in (base, load_runtime("fast")[0]))
+    slow, fast = (cached_scores(runtime, list(rows["image"])) for runtime in (base, load_runtime("fast")[0]))
     for threshold in (0, 0.4, 0.5, 0.6, 0.7, 0.8, 1.01):
         unsure = fast.amax(dim=1) < threshold
         right = (torch.where(unsure[:, None], slow, fast).argmax(dim=1) == truth).float().mean()
@@ -73,7 +67,6 @@ def main() -> None:
     arguments = parser.parse_args()
     rows = pd.read_csv(arguments.data / "wikiart27/metadata.csv").query("split == 'validation'")[:: arguments.every]
     rows["image"] = [str(arguments.data / "wikiart27" / name) for name in rows["file_name"]]
-    rows["digest"] = rows["image"].map(file_digest)
     base, _ = load_runtime("base")
     truth = torch.tensor([base.model.config.label2id[style] for style in rows["style"]])
     print(f"{len(rows)} validation rows")
