@@ -34,10 +34,8 @@ def arrange(corpus: Corpus, variant: Variant) -> Corpus:
     rows = corpus.rows.assign(**{GROUP: artists})
     if variant.protocol == "artist" and len(corpus.group_columns) == 1:
         raise UserError("The data names no artists to keep apart. Name their column with --artist-column.")
-    if variant.protocol == "artist" and corpus.leaks().any():
-        rows = _split(rows, corpus, GROUP)
-    elif variant.protocol == "image":
-        rows = _split(rows, corpus, "copy_group")
+    if variant.protocol in ("artist", "image"):  # Even a sound given split is replaced, so that the shares are equal.
+        rows = _split(rows, corpus, GROUP if variant.protocol == "artist" else "copy_group")
 
     if variant.protocol == "augment-then-split":
         rows = _split(_with_copies(rows, rows, variant.copies), corpus, None)
