@@ -3,14 +3,28 @@
 import io
 import logging
 import os
-import pkgutil
 import sys
-from importlib import import_module
-from pathlib import Path
 
 import typer
 
 from ..errors import UserError, logger
+from .audit import audit
+from .calibrate import calibrate
+from .demo import demo
+from .distill import distill
+from .evaluate import evaluate
+from .explain import explain
+from .export import export
+from .faithfulness import faithfulness
+from .index import index
+from .influence import influence
+from .map import draw_map
+from .predict import predict
+from .push import push
+from .review import review
+from .similar import similar
+from .study import study
+from .train import train
 
 app = typer.Typer(
     help="Tell a painting's style, or train a model to tell anything else about it.",
@@ -19,9 +33,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
-    if module.name != "main" and (command := getattr(import_module(f"{__package__}.{module.name}"), module.name, None)):
-        app.command()(command)
+_PANELS = {
+    "Use a model": (predict, explain, evaluate, faithfulness, demo),
+    "Catalogue a collection": (index, similar, influence, draw_map, review),
+    "Make a model": (audit, train, distill, calibrate, study, export, push),
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(command.__module__.rpartition(".")[2], rich_help_panel=panel)(command)
 
 
 def main(arguments: list[str] | None = None) -> None:

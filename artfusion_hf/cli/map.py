@@ -6,15 +6,15 @@ import typer
 from . import options
 
 
-def map(
+def draw_map(
     index: options.Index,
     output: Annotated[Path, typer.Option(help="The picture to write, such as map.png.")],
     overwrite: options.Overwrite = False,
 ) -> None:
     """Draw a map of a collection, on which like works lie together."""
-    from ..collection.pictures import check_picture, draw_map
+    from ..collection import pictures
     from ..collection.search import Collection
 
-    check_picture(output, overwrite)
-    draw_map(Collection(index), output)
+    pictures.check_picture(output, overwrite)
+    pictures.draw_map(Collection(index), output)
     print(f"Wrote {output}")
