@@ -83,8 +83,8 @@ def main() -> None:
     for name, source in {"photos": arguments.data / "photos", "paintings": output / "paintings.csv"}.items():
         build_index(source, output / name, arguments.model)
         collection = Collection(output / name)
-        passed = [found["is_artwork"] for found in collection.works["verdicts"]]
-        print(f"{name}: {sum(passed)} of {len(passed)} pass is_artwork", flush=True)
+        passed = [found.get("is_artwork", True) for found in collection.works["verdicts"]]
+        print(f"{name}: {sum(passed)} of {len(passed)} are not turned away by is_artwork", flush=True)
 
     print(describe_trust(collection))
     vectors, random = collection.vectors.astype(np.float32), np.random.default_rng(0)

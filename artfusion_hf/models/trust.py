@@ -33,7 +33,8 @@ def verdicts(
     if (mask := plausible_mask(config, head, scores, inputs)) is not None:
         order = scores.argsort(descending=True, stable=True)
         found["plausible"] = [head.classes[index] for index in order[mask[order]].tolist()]
-    if artwork_margin is not None and not artwork_margin.isnan():
+    # To a CNN alone most snapshots look like paintings, so it may object, but cannot vouch.
+    if artwork_margin is not None and (artwork_margin < 0 or (artwork_margin >= 0 and config.has_encoder)):
         found["is_artwork"] = bool(artwork_margin >= 0)
     return found
 

@@ -84,7 +84,7 @@ def test_results_are_overwritten_only_on_request(command, trained, paintings, ti
     ("arguments", "message"),
     [
         ("predict .", "Found no images"),
-        ("predict a.jpg --model nothing", "not a folder, a built-in model (base)"),
+        ("predict a.jpg --model nothing", "not a folder, a built-in model (base, fast, text-image)"),
         ("predict a.jpg --model .", "Cannot open the model"),
         ("predict a.jpg --top-k 0", "--top-k"),
         ("train nothing --output out", "no file or folder nothing"),

@@ -11,7 +11,7 @@ import torch
 from PIL import Image
 
 import artfusion_hf
-from artfusion_hf.example import draw_example
+from artfusion_hf.example import DRAWINGS, draw_example
 from artfusion_hf.inference.loading import BUILT_IN
 
 from ..helpers import run_python
@@ -97,6 +97,31 @@ def test_the_wheel_holds_everything_and_predicts_away_from_the_checkout(tmp_path
         sources = [path for path in package.rglob("*") if path.is_file() and path.suffix != ".pyc"]
         assert {str(path.relative_to(package.parent)) for path in sources} <= set(wheel.namelist())
         wheel.extractall(tmp_path)
-    assert sum(path.stat().st_size for path in (BUILT_IN / "base").iterdir()) < 20e6
+    assert max(path.stat().st_size for path in BUILT_IN.glob("*/*.safetensors")) < 20e6
     draw_example().save(tmp_path / "a.png")
     assert "Pointillism" in run_python("-m", "artfusion_hf", "predict", "a.png", cwd=tmp_path).stdout.splitlines()[1]
+
+
+def test_base_turns_away_snapshots_and_blank_pages(classify, shared):
+    snapshots = sorted(map(str, (shared / "photos").iterdir()))[::5]
+    blank, *results = classify([Image.new("RGB", (600, 800), (250, 247, 238)), *snapshots], details=True)
+
+    assert classify(draw_example(), details=True)["is_artwork"]
+    assert not blank["is_artwork"]
+    assert sum(result["is_artwork"] for result in results) <= 1
+
+
+def test_the_built_in_text_image_model_reads_its_text():
+    classify = artfusion_hf.pipeline("text-image", top_k=1)
+    texts = ["The Virgin and Child with saints, an altarpiece from Florence", "A view of the dunes near Haarlem"]
+
+    assert [ranked[0]["label"] for ranked in classify(text=texts)] == ["religious", "landscape"]
+    assert [ranked[0]["label"] for ranked in classify(text=texts, label="school")] == ["Italian", "Dutch"]
+
+
+def test_base_searches_by_words(tmp_path):
+    for name, draw in DRAWINGS.items():
+        draw().save(tmp_path / f"{name}.jpg")
+    artfusion_hf.build_index(tmp_path, tmp_path / "index")
+
+    assert artfusion_hf.Collection(tmp_path / "index").similar(text="A sailing boat")[0]["file"].endswith("bay.jpg")

@@ -147,7 +147,7 @@ def test_the_contrastive_loss_and_attention_shift_on_worked_cases():
     assert attention_shift(attention).item() == 0.25
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in BUILT_IN.iterdir()))
+@pytest.mark.parametrize("name", sorted({path.stem for path in BUILT_IN.iterdir()} - {"text-image"}))
 def test_a_built_in_recipe_trains_and_predicts(name, paintings, tmp_path):
     recipe = Recipe.load(name)
     tiny = {"image_size": 32} if name == "artist-cnn" else TINY[recipe.preset]

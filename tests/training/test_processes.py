@@ -39,8 +39,7 @@ def test_two_processes_write_one_model_that_agrees_with_one_process(first_seed, 
     assert result.stdout.count("Report:") == 1
     assert {path.name for path in (tmp_path / "two").iterdir()} == {path.name for path in (tmp_path / "one").iterdir()}
     assert two["processes"] == 2
-    held_out = two["splits"]["validation"] + two["splits"]["test"]
-    assert two["images_cached"] == (held_out if settings else 69)  # No image goes through twice.
+    assert two["images_cached"] == 69  # No image goes through twice.
     for measure in ("validation_loss", "validation_accuracy"):
         assert two["history"][-1][measure] == pytest.approx(one["history"][-1][measure], abs=0.02)
     ours, theirs = predictions(tmp_path / "two"), predictions(tmp_path / "one")

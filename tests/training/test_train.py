@@ -17,15 +17,8 @@ def test_a_run_leaves_a_good_model_with_its_card_and_report(trained, paintings):
     assert (metrics["split"], metrics["accuracy"], metrics["num_examples"]) == ("test", 1, 8)
     assert card.data.eval_results[0].metric_value == metrics["accuracy"]
     assert Recipe.load(trained / "recipe.yaml").batch_size == 16
-    assert {path.suffix for path in trained.iterdir()} == {
-        ".csv",
-        ".html",
-        ".json",
-        ".md",
-        ".py",
-        ".safetensors",
-        ".yaml",
-    }
+    kinds = {"", ".csv", ".html", ".json", ".md", ".png", ".py", ".safetensors", ".txt", ".yaml"}
+    assert {path.suffix for path in trained.iterdir()} == kinds
     assert not any(str(paintings.parent).encode() in path.read_bytes() for path in trained.iterdir())
 
 

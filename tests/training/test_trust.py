@@ -9,6 +9,7 @@ from PIL import Image
 from scipy.special import softmax
 
 import artfusion_hf
+from artfusion_hf.example import draw_example
 from artfusion_hf.models.heads import Head
 from artfusion_hf.training.conformal import fit_thresholds
 
@@ -82,3 +83,10 @@ def test_calibrate_gives_an_older_folder_both_and_changes_no_answer(paintings, t
     assert record(tmp_path) == record(older)
     with pytest.raises(artfusion_hf.UserError, match="--overwrite"):
         artfusion_hf.calibrate(paintings, tmp_path, older)
+
+
+def test_a_model_with_no_encoder_never_vouches_for_a_picture():
+    classify = artfusion_hf.pipeline("fast", details=True)
+    painting, blank = classify([draw_example(), Image.new("RGB", (300, 400), (250, 250, 246))])
+
+    assert (painting["plausible"][0], "is_artwork" in painting, blank["is_artwork"]) == ("Pointillism", False, False)
