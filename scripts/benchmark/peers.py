@@ -83,7 +83,13 @@ def timm_efficientnet(job: Job) -> Figures:
 def stock_fine_tune(job: Job) -> Figures:
     """Trainer's default three epochs on SigLIP 2's ViT-B. On a CPU a few steps are timed, and scaled up."""
     import torch
-    from transformers import AutoImageProcessor, AutoModelForImageClassification, Trainer, TrainingArguments
+    from transformers import (
+        AutoImageProcessor,
+        AutoModelForImageClassification,
+        Trainer,
+        TrainerCallback,
+        TrainingArguments,
+    )
     from transformers.image_utils import load_image
 
     network = AutoModelForImageClassification.from_pretrained(job.work / "stock")
@@ -100,9 +106,11 @@ def stock_fine_tune(job: Job) -> Figures:
         settings = on_gpu if job.device == "cuda" else {"max_steps": 4, "use_cpu": True}
         arguments = TrainingArguments(scratch, remove_unused_columns=False, save_strategy="no", **settings)
         trainer = Trainer(network, arguments, collate, train)
-        started = time.perf_counter()
-        steps = trainer.train().global_step
-        rate = steps * arguments.per_device_train_batch_size / (time.perf_counter() - started)
+        clock, ends = TrainerCallback(), []
+        clock.on_step_end = lambda *_, **__: ends.append(time.perf_counter())
+        trainer.add_callback(clock)
+        steps = trainer.train().global_step - 1  # The first also makes the optimiser's state.
+        rate = steps * arguments.per_device_train_batch_size / (ends[-1] - ends[0])
         figures: Figures = {"images_per_s": rate, "training_s": 3 * len(train) / rate}
         if job.device != "cuda":
             return figures | {"note": f"float32; scaled up from {steps} steps"}
