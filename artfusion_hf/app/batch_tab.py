@@ -19,7 +19,7 @@ def batch_tab(engines: Engines) -> None:
     gr.Markdown(f"Up to {MAX_FILES:,} files. For a whole collection, use `artfusion predict`.")
     files = gr.File(label="Paintings", file_count="multiple", height=200, elem_id="many")
     button = gr.Button("Label them", variant="primary")
-    download = gr.File(label="Labels", interactive=False, height=80, elem_id="csv")
+    download = gr.File(label="Labels", interactive=False, visible=False, elem_id="csv")
     table = gr.Dataframe(
         headers=["File", "Label", "Score", "Error"], interactive=False, wrap=True, buttons=[], elem_id="table"
     )
@@ -38,7 +38,8 @@ def batch_tab(engines: Engines) -> None:
         )
         return saved, list(map(_summary, records))
 
-    button.click(classify_many, files, [download, table], api_name="classify_many", show_progress_on=table)
+    done = button.click(classify_many, files, [download, table], api_name="classify_many", show_progress_on=table)
+    done.success(lambda: gr.File(visible=True), None, download, api_visibility="private")
 
 
 def _summary(record: dict[str, Any]) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 import gradio as gr
 
 MAX_UPLOAD_BYTES = 200 * 2**20
-_STYLE = ".gradio-container { max-width: 1180px !important; margin: auto }"
+_STYLE = ".gradio-container { width: 100% !important; max-width: 1180px !important; margin: auto }"
 
 
 def page(title: str) -> gr.Blocks:

@@ -28,7 +28,7 @@ def text_tab(engines: Engines, examples: list[str]) -> None:
             button = gr.Button("Classify", variant="primary")
         with gr.Column():
             label = gr.Label(label="Most likely", elem_id="text-label")
-            branches = gr.Dataframe(headers=_COLUMNS, interactive=False, wrap=True, buttons=[], elem_id="branches")
+    branches = gr.Dataframe(headers=_COLUMNS, interactive=False, buttons=[], elem_id="branches")
 
     def classify_with_text(image: str | None, title: str, description: str) -> tuple[Any, ...]:
         """The labels of a painting from its image and text, with what each said and how much it counted."""
