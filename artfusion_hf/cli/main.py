@@ -19,6 +19,7 @@ from .faithfulness import faithfulness
 from .index import index
 from .influence import influence
 from .map import draw_map
+from .options import Command
 from .predict import predict
 from .push import push
 from .review import review
@@ -33,7 +34,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_PANELS = {
+_PANELS: dict[str, tuple[Command, ...]] = {
     "Use a model": (predict, explain, evaluate, faithfulness, demo),
     "Catalogue a collection": (index, similar, influence, draw_map, review),
     "Make a model": (audit, train, distill, calibrate, study, export, push),
