@@ -11,7 +11,7 @@ from typing import NamedTuple
 from . import ours, peers
 from .job import Figures, Job
 
-# What oneDNN (in PyTorch and OpenVINO), PyTorch's own kernels and MKL each take as the newest instructions to use.
+# What oneDNN, PyTorch's own kernels and MKL each take as the newest instructions to use.
 AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
 _ENTRY = (
     "Landscape with a mill. Oil on canvas, signed lower left. "
@@ -45,7 +45,6 @@ ROWS = {
         "stock pipeline, AVX2": Row(peers.stock_pipeline, AVX2),
         "base pipeline, AVX2": Row(_BASE, AVX2, is_scored=True, is_warmed=True),
         "fast pipeline, AVX2": Row(_FAST, AVX2, is_scored=True, is_warmed=True),
-        "stock OpenVINO, AVX2": Row(peers.stock_openvino, AVX2),
         "base command": Row(partial(ours.command, model="base")),
         "fast command": Row(partial(ours.command, model="fast")),
         "base Predictor": Row(partial(ours.predictor, model="base")),
