@@ -96,6 +96,6 @@ def test_a_compiled_run_agrees_with_a_plain_one(paintings, tmp_path, monkeypatch
     assert losses[0] == pytest.approx(losses[1], abs=1e-3)
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "configs").iterdir()), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda path: path.stem)
 def test_accelerate_reads_the_configs(path):
     assert load_config_from_file(str(path)).num_processes > 1
