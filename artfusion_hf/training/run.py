@@ -114,7 +114,7 @@ class TrainingRun:
             recipe.save(folder)
             write_json(folder / RUN_FILE, run)
             with open_text(folder / SPLITS_FILE) as stream:
-                write_csv(stream, [("file", "digest", "split"), *_splits(fitting)])
+                write_csv(stream, [("file", "digest", "split"), *_splits(examples, fitting.also_seen)])
             write_card(folder / CARD_FILE, config, run, metrics)
         with TemporaryDirectory(prefix=".", dir=output) as discarded:  # Half-deleted checkpoints must not be resumed.
             (output / WORK_FOLDER).rename(Path(discarded, "work"))
@@ -142,10 +142,10 @@ def _score(fitting: Fitting, held_out: Examples) -> list[Scored]:
     return [scored for scored in labels if len(scored.rows)]
 
 
-def _splits(fitting: Fitting) -> list[Any]:
-    rows = fitting.examples.rows[["file", "digest", "split"]]
+def _splits(examples: Examples, also_seen: set[str]) -> list[Any]:
+    rows = examples.rows[["file", "digest", "split"]]
     listed = set(rows["digest"][rows["split"].isin({"train", "validation"})])
-    return [*rows.to_numpy(), *(("", digest, "train") for digest in sorted(fitting.also_seen - listed))]
+    return [*rows.to_numpy(), *(("", digest, "train") for digest in sorted(also_seen - listed))]
 
 
 def _hardware() -> dict[str, Any]:

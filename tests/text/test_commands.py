@@ -2,6 +2,7 @@ import csv
 import json
 import shutil
 
+import pandas as pd
 import pytest
 import torch
 
@@ -27,6 +28,14 @@ def test_evaluate_uses_the_remembered_columns_and_scores_rows_with_holes(trained
 
     assert (metrics["num_examples"], metrics["num_skipped"]) == (60, 0)
     assert [metrics["text"][f"num_{kind}"] for kind in ("without_image", "without_text", "with_both")] == [6, 6, 48]
+
+
+def test_rows_that_were_learnt_from_their_text_alone_count_as_seen(trained_with_text, described, tmp_path):
+    splits = pd.read_csv(trained_with_text / "splits.csv")
+    metrics = artfusion_hf.evaluate(described, tmp_path, trained_with_text, split="all")
+
+    assert len(splits) == 60
+    assert metrics["num_leaked"] >= (splits["split"] != "test").sum()
 
 
 def test_a_catalogue_with_holes_gets_an_answer_a_row(trained_with_text, described, tmp_path, artfusion):
