@@ -3,6 +3,7 @@
 import logging
 import re
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 logger = logging.getLogger("artfusion_hf")
 
@@ -17,6 +18,13 @@ class Skipped:
 
     file: str
     reason: str
+
+
+def require_extra(purpose: str, *packages: str) -> None:
+    """Names what to install, before any work is done."""
+    for package in packages:
+        if find_spec(package) is None:
+            raise UserError(f"{purpose} needs {package}. From a clone of the project, run: pip install '.[all]'")
 
 
 def announce(skipped: list[Skipped]) -> None:

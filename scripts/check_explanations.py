@@ -1,7 +1,6 @@
 """Checks of the explanations that need a trained model: `halves` of two paintings, and the `cost` of each method."""
 
 import argparse
-import hashlib
 import json
 import statistics
 import time
@@ -31,14 +30,6 @@ def side_by_side(left: Image.Image, right: Image.Image, side: int) -> Image.Imag
     return joined
 
 
-def remembered(answers: dict[bytes, torch.Tensor], show: Callable, masks: torch.Tensor) -> torch.Tensor:
-    """SHAP and LIME hide the same regions for both styles, so the second needs no passes of its own."""
-    key = hashlib.sha256(masks.cpu().numpy().tobytes()).digest()
-    if key not in answers:
-        answers[key] = show(masks)
-    return answers[key]
-
-
 def halves(arguments: argparse.Namespace) -> dict[str, Any]:
     """How often the map for a style is higher, on average, on the half that is of that style."""
     explainer = Explainer(arguments.model)
@@ -50,11 +41,10 @@ def halves(arguments: argparse.Namespace) -> dict[str, Any]:
     for pair in progress(pairs, "Halves"):
         left, right = paintings = [explainer.read(image) for image, _ in pair]
         joined = side_by_side(left, right, explainer.processor.image_size)
-        answers: dict[bytes, torch.Tensor] = {}
+        passes: dict[bytes, torch.Tensor] = {}
         for painting, (_, style), sign in zip(paintings, pair, (1, -1), strict=True):
             recognised.append(explainer.ask(painting).target.name == style)
-            question = explainer.ask(joined, style)
-            vars(question)["logits_showing"] = partial(remembered, answers, question.logits_showing)
+            question = explainer.ask(joined, style, passes=passes)
             for name, results in favours.items():
                 on_left, on_right = METHODS[name].compute(question).chunk(2, dim=1)
                 results.append(bool(sign * (on_left.mean() - on_right.mean()) > 0))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from ..models.image_sources import ImageReadError
 from ..outputs import check_output, staged, write_json
 from .drawing import OPACITY, words_chart
 from .explainer import Explainer
+from .explanation import Explanation
 from .methods import DEFAULT_METHOD, METHODS
 
 FORMAT_VERSION = 1
@@ -44,11 +46,12 @@ def write_explanations(
     except ImageReadError as error:
         raise UserError(printable(f"Cannot read {image}: {error}")) from error
 
-    explain, explanations = partial(explainer.explain, painting, samples=samples, text=text, **asked), []
+    question, explanations = explainer.ask(painting, samples=samples, text=text, **asked), []
     for name in methods:
         with tqdm(desc=METHODS[name].title, unit="pass", mininterval=1, disable=METHODS[name].is_quick) as bar:
             part: dict[str, Any] = {"layer": layer, "head": head} if name == "attention" else {}
-            explanations.append(explain(method=name, progress=partial(_advance, bar), **part))
+            watched = replace(question, progress=partial(_advance, bar), **part)
+            explanations.append(Explanation.of(watched, name, painting, explainer.processor.crop_to_square))
     words = explainer.words(painting, text or "", **asked)
 
     first = explanations[0]

@@ -4,7 +4,7 @@ from torch import Tensor
 
 from .question import Question, blur, captum
 
-STEPS = 32
+STEPS = 16
 
 
 def integrated_gradients(question: Question) -> Tensor:

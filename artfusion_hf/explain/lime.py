@@ -1,9 +1,8 @@
 """LIME (Ribeiro et al., 2016): a linear model of how the answer changes as regions are hidden."""
 
+import math
 from functools import partial
-from typing import Any
 
-import torch
 from torch import Tensor
 
 from .question import Question, captum
@@ -16,10 +15,9 @@ def lime(question: Question) -> Tensor:
     method = captum().Lime
     from captum._utils.models.linear_model import SkLearnRidge
 
-    method = partial(method, interpretable_model=SkLearnRidge(alpha=1.0), similarity_func=_closeness)
-    return explain_regions(question, method, lambda count, generator: torch.rand(count, generator=generator) < 0.5)
+    return explain_regions(question, partial(method, interpretable_model=SkLearnRidge(alpha=1.0)), _closeness)
 
 
-def _closeness(whole: Tensor, shown: Tensor, *_: Any, **__: Any) -> Tensor:
-    distance = 1 - torch.cosine_similarity(whole, shown)
-    return torch.exp(-((distance / _KERNEL_WIDTH) ** 2) / 2)
+def _closeness(shown: int, count: int) -> float:
+    cosine_distance = 1 - math.sqrt(shown / count)
+    return math.exp(-((cosine_distance / _KERNEL_WIDTH) ** 2) / 2)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from types import ModuleType
 
@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter, median_filter
 from torch import Tensor
 from torch.nn import functional
 
-from ..errors import UserError
+from ..errors import require_extra
 from ..inference.runtime import Runtime
 from .targets import Target
 from .tracing import Trace, Tracer
@@ -33,6 +33,8 @@ class Question:
     head: int | None = None
     samples: int | None = None
     progress: Progress | None = None
+    # Logits by the regions shown. They hold for any method and target, so copies of a question share them.
+    passes: dict[bytes, Tensor] = field(default_factory=dict)
 
     @property
     def side(self) -> int:
@@ -44,12 +46,10 @@ class Question:
         return blur(self.pixel_values, self.side / 16) / 3
 
     def logits_showing(self, masks: Tensor) -> Tensor:
-        """The model's answers when only the true pixels of each (side, side) mask are left unveiled."""
+        """The model's answers when each (side, side) mask says how much of each pixel is left unveiled."""
         runtime, device = self.runtime(), self.tracer.model.device
         painting, veiled = self.pixel_values.to(device), self.veiled.to(device)
-        batches = (
-            torch.where(shown[:, None], painting, veiled) for shown in masks.to(device).split(runtime.batch_size)
-        )
+        batches = (veiled.lerp(painting, shown[:, None].to(painting)) for shown in masks.split(runtime.batch_size))
         return torch.cat([runtime.logits(runtime.features(batch)) for batch in batches])
 
     def counted(self, forward: Callable[[Tensor], Tensor], total: int) -> Callable[[Tensor], Tensor]:
@@ -96,8 +96,7 @@ def neighbourhood(grid: Tensor) -> Tensor:
 
 
 def captum() -> ModuleType:
-    try:
-        import captum.attr
-    except ImportError as error:
-        raise UserError("This method needs Captum. From a clone of the project, run: pip install '.[all]'") from error
+    require_extra("This method", "captum")
+    import captum.attr
+
     return captum.attr

@@ -9,8 +9,9 @@ from torch.nn import functional
 
 from .question import Question, blur
 
-SAMPLES = 160
-_REGIONS_A_SIDE = 6
+SAMPLES = 96
+_REGIONS_A_SIDE = 5
+_FEATHER = 1 / 50
 _COMPACTNESS = 5.0
 
 
@@ -27,28 +28,31 @@ def superpixels(pixel_values: Tensor) -> Tensor:
     return torch.cdist(points.flatten(1).T, centres).argmin(dim=1).unique(return_inverse=True)[1].view(side, side)
 
 
-def explain_regions(
-    question: Question, method: Callable[[Callable[[Tensor], Tensor]], Any], draw: Callable[..., Tensor]
-) -> Tensor:
-    """Fits one of Captum's surrogate `method`s, to subsets of the regions that `draw(count, generator)` picks."""
+def explain_regions(question: Question, method: Callable[..., Any], weigh: Callable[[int, int], float]) -> Tensor:
+    """Fits one of Captum's surrogate `method`s. `weigh(shown, count)` says how much a subset of the regions counts."""
     regions = superpixels(question.pixel_values)
-    areas = regions.flatten().bincount() / regions.numel()
-    samples = question.samples or SAMPLES
-    on_device = regions.to(question.tracer.model.device)
+    layers = functional.one_hot(regions).movedim(-1, 0).float()
+    areas, samples = layers.mean(dim=(1, 2)), question.samples or SAMPLES
+    # A model takes hard edges between veiled and plain regions for part of the style.
+    layers = blur(layers, _FEATHER * question.side).to(question.tracer.model.device)
 
     def log_odds(shown: Tensor) -> Tensor:
-        return question.target.log_odds(question.logits_showing(shown.bool().to(on_device.device)[:, on_device]))
+        if (key := shown.numpy().tobytes()) not in question.passes:
+            question.passes[key] = question.logits_showing(torch.tensordot(shown.to(layers), layers, dims=1))
+        return question.target.log_odds(question.passes[key])
 
     def subsets(*_: Any, **__: Any) -> Iterator[Tensor]:
-        """Seeded, which Captum's own are not. Pairing each subset with its opposite cancels much of the noise."""
+        """Seeded, and of every size alike. Pairing each subset with its opposite cancels much of the noise."""
         generator = torch.Generator().manual_seed(0)
         shown = torch.ones(len(areas), dtype=torch.bool)
         while True:
             yield from (shown[None].long(), (~shown)[None].long())
-            shown = draw(len(areas), generator)
+            order = torch.randperm(len(areas), generator=generator)
+            shown = order <= torch.randint(max(1, len(areas) - 1), (), generator=generator)
 
     surrogate = method(question.counted(log_odds, samples))
     surrogate.perturb_func = subsets
+    surrogate.similarity_func = lambda whole, shown, *_, **__: weigh(int(shown.sum()), len(areas))
     batch_size = question.runtime().batch_size
     values = surrogate.attribute(torch.ones(1, len(areas)), n_samples=samples, perturbations_per_eval=batch_size)
     return (values[0] / areas)[regions]

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from artfusion_hf import UserError, load_model
+from artfusion_hf.explain import regions
 from artfusion_hf.explain.attention import attention, rollout
 from artfusion_hf.explain.explainer import Explainer
 from artfusion_hf.explain.methods import METHODS
@@ -134,6 +135,32 @@ def test_shap_adds_up_to_the_difference_from_the_veiled_painting_and_reports_pro
     assert len(calls) > 1 and calls == sorted(calls) and calls[-1] == (50, 50)
 
 
+def test_shap_finds_the_exact_shapley_values_of_a_game_with_interactions(explainer, monkeypatch):
+    monkeypatch.setattr(regions, "_REGIONS_A_SIDE", 2)
+    monkeypatch.setattr(regions, "_FEATHER", 0)
+    question = explainer.ask(Image.new("RGB", (64, 64)), "Cubism", "Baroque", samples=2000)
+    column = explainer.config.label2id["Cubism"]
+
+    def game(masks):
+        first, second, third, _ = masks[:, ::63, ::63].flatten(1).T
+        return (first + 3 * first * second * third)[:, None] * torch.eye(explainer.config.num_labels)[column]
+
+    question.logits_showing = game
+    areas = superpixels(question.pixel_values).flatten().bincount() / 64**2
+    shares = METHODS["shap"].compute(question)[::63, ::63].flatten() * areas
+    assert shares.tolist() == pytest.approx([2, 1, 1, 0], abs=0.1)
+
+
+def test_lime_and_another_target_reuse_the_passes_of_shap(explainer):
+    question = explainer.ask(halves(), "Cubism", samples=16)
+    METHODS["shap"].compute(question)
+    other = explainer.ask(halves(), "Baroque", samples=16, passes=question.passes)
+    other.logits_showing = None
+
+    alone = METHODS["lime"].compute(explainer.ask(halves(), "Baroque", samples=16))
+    torch.testing.assert_close(METHODS["lime"].compute(other), alone)
+
+
 def test_layers_and_heads_differ_and_are_checked(explainer):
     maps = [explainer.explain(halves(), "attention", layer=layer, head=head).map for layer in (1, 2) for head in (1, 2)]
     assert len({values.tobytes() for values in maps}) == 4
@@ -211,8 +238,8 @@ def test_any_picture_gets_a_map_at_its_own_proportions(explainer, width, height,
 
 
 def test_without_captum_the_quick_methods_work_and_the_others_say_what_to_install(explainer, monkeypatch):
-    monkeypatch.setitem(sys.modules, "captum.attr", None)
+    monkeypatch.setitem(sys.modules, "captum", None)
     for name in explainer.expand(["quick"]):
         assert explainer.explain(halves(), name).map.any()
-    with pytest.raises(UserError, match=r"needs Captum.*\[all\]"):
+    with pytest.raises(UserError, match=r"needs captum.*\[all\]"):
         explainer.explain(halves(), "shap")
