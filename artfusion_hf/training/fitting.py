@@ -21,6 +21,7 @@ from .allocator import keeping_freed_memory
 from .batches import Collator
 from .calibration import calibrate
 from .checkpoints import Checkpoints, load_weights
+from .depthwise import keep_depthwise_in_float32
 from .examples import Examples, image_dataset
 from .feature_cache import FeatureCache
 from .history import best_epoch, epochs_of, is_finished
@@ -147,6 +148,8 @@ class Fitting:
         trainee._no_split_modules = trainee._no_split_modules & {type(part).__name__ for part in trainee.modules()}
         if recipe.attention_penalty and trainee.config.has_encoder:
             trainee.artfusionnet.backbones.encoder.set_attn_implementation("eager")
+        if self.model.device.type == "cpu":
+            keep_depthwise_in_float32(trainee)
         set_seed(recipe.seed)
         roles = assign_roles(trainee, recipe)
         checkpoints = Checkpoints(self.work / name, roles)

@@ -11,12 +11,13 @@ from artfusion_hf.data.loading import read_corpus
 from artfusion_hf.data.options import CorpusOptions
 from artfusion_hf.training.augmentation import build_augmentation
 from artfusion_hf.training.batches import EpochSampler, mix
+from artfusion_hf.training.depthwise import keep_depthwise_in_float32
 from artfusion_hf.training.losses import attention_shift, contrastive_loss
 from artfusion_hf.training.recipe import BUILT_IN
 from artfusion_hf.training.unfreezing import assign_roles
 from artfusion_hf.training.unlabelled import unlabelled_rows
 
-from ..helpers import TINY, TINY_RECIPE, picture, record, tiny_model, weights, write_pictures
+from ..helpers import TINY, TINY_RECIPE, picture, pixels, record, tiny_model, weights, write_pictures
 
 BACKBONES = "artfusionnet.backbones."
 
@@ -24,6 +25,17 @@ BACKBONES = "artfusionnet.backbones."
 def train(paintings, folder, **settings):
     artfusion_hf.train(paintings, folder, recipe=Recipe.load(**TINY_RECIPE | {"epochs": 2} | settings))
     return weights(folder)
+
+
+def test_wide_depthwise_layers_learn_in_float32_and_pass_on_bfloat16():
+    network = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 1), torch.nn.Conv2d(4, 4, 5, groups=4))
+    keep_depthwise_in_float32(network)
+    with torch.autocast("cpu", torch.bfloat16):
+        output = network(pixels())
+    output.float().square().sum().backward()
+
+    assert output.dtype == torch.bfloat16
+    assert [torch.equal(layer.weight.grad, layer.weight.grad.bfloat16().float()) for layer in network] == [True, False]
 
 
 def changed(first, second):
