@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from timm.layers import pad_same
 from torch import Tensor, nn
 
 from .int8 import Int8Linear
@@ -24,6 +25,13 @@ def convolution(weight: Tensor, bias: Tensor | None, activation: str, settings: 
     return lambda maps: convolve(maps.contiguous(memory_format=layout), packed, bias, *settings, activation, [], "none")
 
 
+def padded_convolution(**arguments: Any) -> Kernel:
+    """Networks that were ported from TensorFlow pad one side more than the other."""
+    convolve, size = convolution(**arguments), arguments["weight"].shape[2:]
+    _, stride, dilation, _ = arguments["settings"]
+    return lambda maps: convolve(pad_same(maps, size, stride, dilation))
+
+
 def gelu() -> Kernel:
     """oneDNN's exact GELU is three times as fast as PyTorch's approximation of it."""
     return torch.ops.aten.gelu_.default
@@ -38,6 +46,7 @@ KERNELS: dict[str, Callable[..., Kernel]] = {
     "int8": Int8Linear,
     "linear": linear,
     "convolution": convolution,
+    "padded_convolution": padded_convolution,
     "gelu": gelu,
     "absorbed": absorbed,
 }

@@ -18,6 +18,7 @@ Plan = dict[str, dict[str, Any]]
 
 _GELUS = (nn.GELU, layers.GELU, layers.GELUTanh, activations.GELUActivation, activations.GELUTanh)
 _FUSED_NAMES = {nn.ReLU: "relu", nn.SiLU: "swish", nn.Hardswish: "hardswish"} | dict.fromkeys(_GELUS, "gelu")
+_CONVOLUTIONS = {nn.Conv2d: "convolution", layers.Conv2dSame: "padded_convolution"}
 # Below these, rounding the input takes longer than the smaller product saves.
 _INT8_MIN_WIDTH, _INT8_MIN_TOKENS = 192, 16
 
@@ -40,7 +41,7 @@ def make_plan(network: nn.Module, side: int, dtype: torch.dtype, largest_weight:
     for module, inputs in planner.trace.inputs.items():
         if type(module) is nn.Linear:
             readers[inputs].append(module)
-        elif type(module) is nn.Conv2d and module.padding_mode == "zeros" and module.padding != "same":
+        elif type(module) in _CONVOLUTIONS and module.padding_mode == "zeros" and module.padding != "same":
             planner.add_convolution(module)
     for inputs, linears in readers.items():
         tokens = inputs.shape[:-1].numel()
@@ -80,7 +81,8 @@ class _Planner:
             after = self.activation(norm) if type(inner) is nn.Identity else inner
             self.plan[self.names[norm]] = {"kind": "absorbed"}
         settings = [(0, 0) if conv.padding == "valid" else conv.padding, conv.stride, conv.dilation, conv.groups]
-        self.add(conv, "convolution", weight, bias, after, settings=settings, shape=list(self.trace.inputs[conv].shape))
+        shape = list(self.trace.inputs[conv].shape)
+        self.add(conv, _CONVOLUTIONS[type(conv)], weight, bias, after, settings=settings, shape=shape)
 
     def add_int8(self, linears: list[nn.Linear], inputs: Tensor, largest_weight: int) -> None:
         group = self.names[linears[0]] if len(linears) > 1 else ""

@@ -16,6 +16,7 @@ from ..models.backbones import Features
 from ..models.image_sources import ImageReadError
 from ..workers import Item, Result
 from .cores import lanes, on_cores
+from .grouping import GROUP, Grouping
 from .reading import Batch, Reader, peek, read_batches
 from .tuning import can_tune, cast_copy, fingerprint, tune, tuned_key
 from .views import view
@@ -53,12 +54,14 @@ class Runtime:
             raise UserError(f"ARTFUSION_PRECISION is {precision!r}. Choose from: {', '.join(PRECISIONS)}.")
         self.model, self.processor, self.device = model, processor, model.device
         self.dtype = torch.float32 if precision == "float32" else fast_dtype(self.device)
-        self.batch_size = {"cpu": 4, "cuda": 128}.get(self.device.type, 64)
+        self.batch_size = {"cpu": GROUP, "cuda": 128}.get(self.device.type, 64)
         backbones = model.artfusionnet.backbones
         self.is_tuned = can_tune(backbones)
         if self.is_tuned:
             self.key = tuned_key(backbones, self.dtype, int8=precision == "auto")
             self.backbones = tune(backbones, self.dtype, precision == "auto", self.key)
+            parameters = sum(map(torch.numel, backbones.parameters()))
+            self._grouping = Grouping(self.backbones, parameters, model.config.image_size)
         else:
             self.backbones = cast_copy(backbones, self.dtype)
         self._run_full_batch: Callable[[Tensor], Any] = self.backbones
@@ -81,8 +84,7 @@ class Runtime:
         if not self.is_tuned:
             run = self._run_full_batch if len(pixel_values) == self.batch_size else self.backbones
             return run(pixel_values.to(self.device))[0]
-        # One image at a time stays in the core's cache, and makes the same sums in any company.
-        rows = [features for features, _ in on_cores(self.backbones, pixel_values.float().split(1))]
+        rows = [features for features, _ in on_cores(self.backbones, self._grouping.split(pixel_values.float()))]
         return {name: torch.cat([row[name] for row in rows]) for name in rows[0]}
 
     @torch.no_grad()

@@ -11,6 +11,7 @@ from torch import nn
 from artfusion_hf import ArtFusionNetImageProcessor, UserError
 from artfusion_hf.inference import plan_cache, runtime, tuning
 from artfusion_hf.inference.cores import on_cores
+from artfusion_hf.inference.grouping import Grouping
 from artfusion_hf.inference.int8 import Int8Linear, largest_weight, quantise, suits_int8
 from artfusion_hf.inference.planning import make_plan
 
@@ -48,6 +49,7 @@ def int8_layers(fast):
     ("preset", "changes"),
     [
         ("fast", {}),
+        ("fast", {"cnn_name": "tf_mobilenetv3_small_minimal_100"}),
         ("paper", {}),
         ("fast", {"cnn_name": "test_nfnet", "plain_cnn": True}),
         ("base", {"overlap_patches": True}),
@@ -81,6 +83,14 @@ def test_an_image_gets_the_same_bits_in_any_batch_on_any_number_of_threads(wide)
     assert "not an image" in str(alone.pop(1)) == str(together.pop(1))
     assert [error(*pair) for pair in zip(alone, together, strict=True)] == [0] * 10
     assert error(alone[0], alone[1]) > 0.1
+
+
+@pytest.mark.parametrize(("leak", "sizes"), [(0, [4, 1, 1]), (1e-3, [1] * 6)])
+def test_images_are_grouped_only_if_that_changes_no_bit(leak, sizes):
+    def backbones(pictures):
+        return {"corner": pictures[:, 0, 0, 0] + leak * len(pictures)}, None
+
+    assert list(map(len, Grouping(backbones, 1, 16).split(pixels(6)))) == sizes
 
 
 def test_threads_that_start_during_a_job_keep_all_their_cores():
