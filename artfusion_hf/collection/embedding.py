@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from ..auto import ArtFusionNetImageProcessor
 from ..errors import UserError
+from ..inference.digests import weights_digest
 from ..inference.loading import BUILT_IN, ModelName, image_branch, load_model, model_folder
 from ..inference.provenance import read_run
 from ..inference.runtime import Runtime, best_device
@@ -35,12 +36,13 @@ class Embedder:
 
     def settings(self) -> dict[str, Any]:
         """The fingerprint is of the weights, so a copy of the model in another place is the same model."""
-        digest = hashlib.sha256()
-        for name, tensor in sorted(self.network.state_dict().items()):
-            if not name.startswith("artwork."):
-                digest.update(tensor.cpu().flatten().view(torch.uint8).numpy().data)
-        about = {"label_name": self.head.name, "classes": self.head.classes, "size": self.network.config.image_size}
-        return {"model": self.name, "fingerprint": digest.hexdigest()[:20], **about}
+        state = {name: tensor for name, tensor in self.network.state_dict().items() if not name.startswith("artwork.")}
+        fingerprint = weights_digest(hashlib.sha256(), state)
+        return {"model": self.name, "fingerprint": fingerprint, "classes": self.head.classes}
+
+    def succeeds(self, settings: dict[str, Any]) -> bool:
+        """Whether this is the built-in model that an index names, whose weights another release may have changed."""
+        return self.folder.parent == BUILT_IN and settings["model"] == self.name
 
     def read(self, sources: Iterable[str]) -> Iterator[Reading | ImageReadError]:
         runtime = self.runtime

@@ -60,7 +60,7 @@ def build_index(
     embedder = Embedder(model or known.get("model", "base"))
     settings = embedder.settings()
     is_other = known.get("fingerprint") not in (None, settings["fingerprint"])
-    if is_other and not overwrite:
+    if is_other and not (overwrite or embedder.succeeds(known)):
         raise UserError(
             f"This index holds the vectors of a different model, {known['model']}. Use that one, or pass --overwrite "
             "to embed everything anew. Your decisions are kept."
@@ -75,7 +75,7 @@ def build_index(
     earlier, sources = {work.path: work for work in store.listed()}, {str(Path(name).resolve()) for name in inputs}
     kept = {path: work for path, work in earlier.items() if work.source not in sources and Path(path).exists()}
     works = _with_digests(list((kept | named).values()), earlier, update)
-    store.set_model(settings, forget_readings=is_other)
+    store.set_model(settings, {} if is_other else None)
     store.replace_works(works)
     _embed(store, embedder, works, update)
     update.removed = len(earlier.keys() - {work.path for work in works})

@@ -12,6 +12,7 @@ from ..inference.loading import ModelName
 from ..models.image_sources import ImageReadError
 from .copies import copy_likeness
 from .embedding import Embedder
+from .migration import embed_anew
 from .store import Reading, Store
 
 _WORKS_AN_ARTIST = 3  # An artist is as near as the mean of these.
@@ -25,20 +26,26 @@ class Collection:
 
     def __init__(self, index: str | os.PathLike[str], model: ModelName | None = None) -> None:
         self.store = Store(index)
+        self._load()
+        self.confirmed = self.store.decisions()
+        self._model = model or self.settings["model"]
+
+    def _load(self) -> None:
         self.works, self.vectors, self.scores = self.store.load()
         self.settings = self.store.settings()
         self.classes: list[str] = self.settings["classes"]
-        self.confirmed = self.store.decisions()
-        self._model = model or self.settings["model"]
 
     @cached_property
     def embedder(self) -> Embedder:
         embedder = Embedder(self._model)
         if embedder.settings()["fingerprint"] != self.settings["fingerprint"]:
-            raise UserError(
-                f"{self._model} is a different model from the one whose vectors this index holds. Name that one with "
-                "--model, or run `artfusion index` again with --overwrite."
-            )
+            if not embedder.succeeds(self.settings):
+                raise UserError(
+                    f"{self._model} is a different model from the one whose vectors this index holds. Name that one "
+                    "with --model, or run `artfusion index` again with --overwrite."
+                )
+            embed_anew(self.store, self.works, embedder)
+            self._load()
         return embedder
 
     def similar(self, image: Any = None, text: str | None = None, top_k: int = 10) -> list[dict[str, Any]]:

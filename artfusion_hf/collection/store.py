@@ -84,10 +84,12 @@ class Store:
     def settings(self) -> dict[str, Any]:
         return {name: json.loads(value) for name, value in self._rows("SELECT * FROM settings")}
 
-    def set_model(self, settings: dict[str, Any], forget_readings: bool) -> None:
+    def set_model(self, settings: dict[str, Any], readings: dict[str, Reading] | None = None) -> None:
+        """Any `readings` take the place of all that there are, in the same transaction."""
         with self._transaction() as database:
-            if forget_readings:
+            if readings is not None:
                 database.execute("DELETE FROM readings")
+                _write_readings(database, readings)
             database.executemany(
                 "REPLACE INTO settings VALUES (?, ?)", [(n, json.dumps(v)) for n, v in settings.items()]
             )
@@ -105,18 +107,8 @@ class Store:
         return {digest for (digest,) in self._rows("SELECT digest FROM readings")}
 
     def add_readings(self, readings: dict[str, Reading]) -> None:
-        rows = [
-            (
-                digest,
-                vector.astype("<f2").tobytes(),
-                scores.astype("<f4").tobytes(),
-                json.dumps(verdicts),
-                sketch.tobytes(),
-            )
-            for digest, (vector, scores, verdicts, sketch) in readings.items()
-        ]
         with self._transaction() as database:
-            database.executemany("REPLACE INTO readings VALUES (?, ?, ?, ?, ?)", rows)
+            _write_readings(database, readings)
 
     def load(self) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
         """The works that have been read, with their `verdicts`; their vectors; and their probabilities."""
@@ -147,6 +139,14 @@ class Store:
     def decisions(self) -> dict[str, str]:
         latest = dict(self._rows("SELECT digest, label FROM decisions ORDER BY number"))
         return {digest: label for digest, label in latest.items() if label is not None}
+
+
+def _write_readings(database: sqlite3.Connection, readings: dict[str, Reading]) -> None:
+    rows = (
+        (digest, vector.astype("<f2").tobytes(), scores.astype("<f4").tobytes(), json.dumps(verdicts), sketch.tobytes())
+        for digest, (vector, scores, verdicts, sketch) in readings.items()
+    )
+    database.executemany("REPLACE INTO readings VALUES (?, ?, ?, ?, ?)", rows)
 
 
 def _work(row: Any) -> Work:

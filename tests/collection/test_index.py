@@ -16,6 +16,7 @@ from artfusion_hf import Collection, UserError, build_index
 from artfusion_hf.collection import reviewing
 from artfusion_hf.collection.copies import copy_likeness, sketches
 from artfusion_hf.collection.embedding import Embedder
+from artfusion_hf.collection.store import Store
 
 from ..helpers import COLOURS, picture, tiny_model
 
@@ -88,6 +89,41 @@ def test_an_interrupted_run_keeps_what_it_had_read(paintings, trained, tmp_path,
 
     assert len(Collection(tmp_path).works) == 21
     assert build_index(paintings, tmp_path).embedded == 39
+
+
+@pytest.fixture
+def outdated(trained, tmp_path):
+    """An index that an earlier release made with other weights under the name `fast`, and its one decision."""
+    (scans := tmp_path / "few").mkdir()
+    for seed in range(3):
+        picture(seed).save(scans / f"{seed}.png")
+    build_index(scans, index := tmp_path / "index", trained)
+    Store(index).set_model({"model": "fast"})
+    reviewing.decide(collection := Collection(index), collection.works["digest"][0], "Mine")
+    return scans, index
+
+
+@pytest.mark.parametrize("by_indexing", [False, True])
+def test_an_index_follows_its_built_in_model_to_new_weights(outdated, by_indexing):
+    scans, index = outdated
+    if by_indexing:
+        assert build_index(scans, index).embedded == 3
+    best = Collection(index).similar(scans / "0.png")[0]
+
+    assert (best["file"], best["label"]) == (str(scans / "0.png"), "Mine")
+    assert best["score"] == pytest.approx(1, abs=0.005)
+    assert len(Collection(index).classes) == 27
+    assert build_index(scans, index).embedded == 0
+
+
+def test_an_outdated_index_whose_files_are_away_keeps_its_vectors(outdated):
+    scans, index = outdated
+    vectors = Collection(index).vectors
+    (scans / "2.png").unlink()
+
+    with pytest.raises(UserError, match=r"2\.png has gone"):
+        Collection(index).similar(scans / "0.png")
+    np.testing.assert_array_equal(Collection(index).vectors, vectors)
 
 
 def test_an_index_refuses_another_model_but_knows_a_copy(index, paintings, trained, tmp_path):
