@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from ..errors import require_extra
 from . import options
 
 
@@ -11,7 +12,7 @@ def demo(
     port: options.Port = None,
 ) -> None:
     """Classify paintings in a browser, on this machine only."""
-    options.require_gradio()
+    require_extra("This page", "gradio")
     from ..app.demo import launch
 
     launch(model, host="127.0.0.1", port=port, text_model=text_model)

@@ -1,14 +1,11 @@
 """Arguments that several commands share."""
 
 from collections.abc import Callable, Collection
-from importlib.util import find_spec
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
-
-from ..errors import UserError
 
 
 def _corpus_option(kind: Any, help: str, **settings: Any) -> Any:
@@ -62,8 +59,3 @@ def reads_corpus(*, without: Collection[str] = ()) -> Callable[[Command], Comman
         return command
 
     return add_options
-
-
-def require_gradio() -> None:
-    if find_spec("gradio") is None:
-        raise UserError("This page needs Gradio. From a clone of the project, run: pip install '.[all]'")

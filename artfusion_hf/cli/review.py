@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from ..errors import require_extra
 from . import options
 
 
@@ -21,7 +22,7 @@ def review(
         export_catalogue(collection, export, overwrite)
         print(f"Wrote {len(collection.works)} works to {export}")
         return
-    options.require_gradio()
+    require_extra("This page", "gradio")
     from ..app.review import launch_review
 
     launch_review(collection, port)

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ..auto import ArtFusionNetImageProcessor
 from ..explain import drawing
 from ..explain.explainer import Explainer
 from ..explain.explanation import Explanation
@@ -23,7 +22,6 @@ _SIDE = 300
 
 def error_gallery(
     model: ModelName | Classifier,
-    processor: ArtFusionNetImageProcessor | None,
     images: Sequence[str | None],
     files: Sequence[str],
     truth: np.ndarray,
@@ -43,7 +41,7 @@ def error_gallery(
     showable = [row for row in wrong if isinstance(images[row], str)]
     if not showable:
         return None
-    explainer = Explainer(model, processor)
+    explainer = Explainer(model)
     method = next(name for name in ("attention", "gradcam", "saliency") if name in explainer.methods)
 
     @cache

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from ..data.labels import letters
+
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _SUFFIX = re.compile(r"(?<=\w{3})(istic|ists?|ism|s)$")
 _DATE = re.compile(
@@ -31,8 +33,7 @@ _PARTICLES = {
 
 
 def _stem(word: str) -> str:
-    plain = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", word).casefold()))
-    return _SUFFIX.sub("", plain)
+    return _SUFFIX.sub("", letters(word))
 
 
 def _stems(text: str) -> tuple[str, ...]:

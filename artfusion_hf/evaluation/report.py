@@ -129,7 +129,7 @@ def _render(metrics: dict[str, Any], scored: Scored, run: dict[str, Any] | None,
     return environment.get_template("report.html.jinja").render(
         metrics=metrics,
         measures=MEASURES,
-        gallery=model and error_gallery(model, None, *mistakes),
+        gallery=model and error_gallery(model, *mistakes),
         max_classes=plots.MAX_CLASSES,
         confusion=plots.confusion_plot(np.array(metrics["confusion_matrix"]), scored.head.classes),
         curves=plots.precision_recall_plot(scored.probabilities, scored.truth, scored.head.classes),

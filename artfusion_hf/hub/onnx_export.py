@@ -4,7 +4,6 @@ import logging
 import os
 import re
 import warnings
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from ..auto import ArtFusionNetForImageClassification, ArtFusionNetImageProcessor
-from ..errors import UserError
+from ..errors import UserError, require_extra
 from ..inference.loading import ModelName, image_branch, load_model, model_folder
 from ..models import image_reading, image_sources
 from ..models.heads import trained_heads
@@ -30,8 +29,7 @@ _READER = {
 
 def export_onnx(model: ModelName, folder: Path, int8: bool = False) -> Path:
     """Writes `model.onnx`, `labels.json` and the reader `classify.py` into `folder`, and returns the first."""
-    if find_spec("onnxscript") is None:
-        raise UserError("ONNX export needs onnxscript. From a clone of the project, run: pip install '.[all]'")
+    require_extra("ONNX export", "onnxscript")
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # In case the exporter imports ONNX Runtime.
     import onnx
 

@@ -3,12 +3,11 @@
 import shutil
 import sys
 from importlib.metadata import requires, version
-from importlib.util import find_spec
 from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from ..errors import UserError
+from ..errors import require_extra
 from ..models.hub_files import pinned
 
 _PACKAGE = Path(__file__).parent.parent
@@ -49,8 +48,7 @@ if __name__ == "__main__":
 
 def write_launcher(folder: Path) -> None:
     """This is all of `spaces_app/`."""
-    if not (find_spec("gradio") and find_spec("captum")):
-        raise UserError("A Space needs the extra `all`. From a clone of the project, run: pip install '.[all]'")
+    require_extra("A Space", "gradio", "captum")
     needs = [Requirement(line) for line in requires("artfusion-hf") or ()]
     packages = sorted({"captum", *(need.name for need in needs if not need.marker)})
     card = _CARD.format(gradio=version("gradio"), python="{}.{}".format(*sys.version_info))

@@ -94,9 +94,7 @@ class ArtFusionNetForMultimodalClassification(StandaloneModel):
         attention_mask: Tensor | None = None,
         has_image: Tensor | None = None,
         labels: Tensor | None = None,
-        features: Features | None = None,
     ) -> ArtFusionNetMultimodalOutput:
-        """`features`, from the image model's backbones for the rows that have an image, may replace `pixel_values`."""
         given = input_ids if pixel_values is None else pixel_values
         if given is None:
             raise ValueError("Pass pixel_values, input_ids or both.")
@@ -105,9 +103,8 @@ class ArtFusionNetForMultimodalClassification(StandaloneModel):
         margin = torch.full((len(given),), torch.nan, device=self.device)
         if has_image is not None:
             present[:, 0] = has_image
-        if (rows := present[:, 0].clone()).any():
-            pixels = None if pixel_values is None else pixel_values[rows]
-            seen = self.image_model(pixels, features=features, return_dict=True)
+        if pixel_values is not None and (rows := present[:, 0].clone()).any():
+            seen = self.image_model(pixel_values[rows], return_dict=True)
             branch_logits[rows, 0], margin[rows] = seen.all_logits.float(), seen.get("artwork_margin", torch.nan)
         if input_ids is not None:
             mask = torch.ones_like(input_ids, dtype=torch.bool) if attention_mask is None else attention_mask.bool()

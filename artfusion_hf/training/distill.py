@@ -18,6 +18,7 @@ from ..data.loading import read_corpus
 from ..data.options import CorpusOptions
 from ..data.sources import Source, source_name
 from ..errors import UserError, logger
+from ..inference.digests import weights_digest
 from ..inference.loading import ModelName, image_branch, load_model, model_folder
 from ..inference.provenance import read_run, seen_digests
 from ..inference.runtime import Runtime
@@ -129,7 +130,5 @@ class Distilling(Fitting):
 
     def _stage_name(self) -> str:
         """Checkpoints are resumed only with the same teacher and images."""
-        digest = hashlib.sha256("".join(self.rows["digest"]).encode())
-        for tensor in self.teacher.state_dict().values():
-            digest.update(tensor.cpu().flatten().view(torch.uint8).numpy().data)
-        return f"distil-{digest.hexdigest()[:16]}"
+        images = hashlib.sha256("".join(self.rows["digest"]).encode())
+        return f"distil-{weights_digest(images, self.teacher.state_dict())}"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from safetensors.torch import load, save
 
 from ..data.cache import cache_folder, write_whole
+from ..inference.digests import weights_digest
 from ..inference.text_reader import TextReader
 from ..models.backbones import Features
 from ..models.modeling_multimodal import batch_texts
@@ -22,8 +23,7 @@ class TextCache(FeatureCache):
     def __init__(self, reader: TextReader) -> None:
         self.reader = reader
         key = hashlib.sha256(repr((_VERSION, reader.config.text_window, reader.dtype)).encode())
-        key.update(save({name: tensor.contiguous() for name, tensor in reader.backbones.state_dict().items()}))
-        self.folder = cache_folder("text-features", key.hexdigest()[:20])
+        self.folder = cache_folder("text-features", weights_digest(key, reader.backbones.state_dict()))
 
     def add(self, texts: Sequence[str | None]) -> list[str | None]:
         """Returns each text's digest, or `None` where there is nothing to read."""

@@ -25,7 +25,7 @@ def test_the_gallery_shows_the_surest_mistakes_and_the_commonest_pairs(tmp_path,
     write_pictures(tmp_path, FILES[:5])  # The last row's file is missing, and the first has no image at all.
     images = [None, *(str(tmp_path / file) for file in FILES[1:])]
     model = tiny_model("fast", id2label=dict(enumerate(CLASSES)), **overrides)
-    gallery = error_gallery(model, None, images, FILES, TRUTH, SCORES, CLASSES)
+    gallery = error_gallery(model, images, FILES, TRUTH, SCORES, CLASSES)
 
     assert gallery["method"] == method
     assert [card["file"] for card in gallery["mistakes"]] == ["4.jpg", "1.jpg", "2.jpg"]
@@ -41,6 +41,6 @@ def test_the_gallery_shows_the_surest_mistakes_and_the_commonest_pairs(tmp_path,
 
 
 def test_there_is_no_gallery_without_mistakes_or_without_images():
-    assert error_gallery("never opened", None, FILES, FILES, TRUTH, TRUTH * 1.0, CLASSES) is None
-    assert error_gallery("never opened", None, [np.nan] * 6, FILES, TRUTH, SCORES, CLASSES) is None
+    assert error_gallery("never opened", FILES, FILES, TRUTH, TRUTH * 1.0, CLASSES) is None
+    assert error_gallery("never opened", [np.nan] * 6, FILES, TRUTH, SCORES, CLASSES) is None
     assert not render(None).strip()
