@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from ..auto import ArtFusionNetConfig
 from ..errors import UserError
 from ..models.heads import BRANCHES, Head, all_heads, head_scores, ranked, ranked_with_branches
 from ..models.image_sources import ImageReadError
@@ -113,17 +114,17 @@ class Predictor:
         answers = [ranked_with_branches(config, head, top_k=top_k, **output) for head in self.heads]
         scores = head_scores(config, output["all_logits"])[first.name][0]
         trust = verdicts(config, first, scores, margin, inputs_name(output["branch_weights"][0, 0]))
-        return self._record(answers) | trust | {"branches": _branch_answers(first, output)} | notes
+        return self._record(answers) | trust | {"branches": _branch_answers(config, first, output)} | notes
 
     def _record(self, answers: list[Any]) -> dict[str, Any]:
         others = {head.name: answer for head, answer in zip(self.heads[1:], answers[1:], strict=True)}
         return {"predictions": answers[0]} | ({"other_labels": others} if others else {})
 
 
-def _branch_answers(head: Head, output: dict[str, Tensor]) -> dict[str, dict[str, Any] | None]:
+def _branch_answers(config: ArtFusionNetConfig, head: Head, output: dict[str, Tensor]) -> dict[str, Any]:
     """Each branch's own best label, and its share of the decision."""
-    logits, weights = output["branch_logits"][0, :, head.span], output["branch_weights"][0, 0].tolist()
-    scores = logits.sigmoid() if head.is_multi_label else logits.softmax(dim=1)
+    scores = head_scores(config, output["branch_logits"][0])[head.name]
+    weights = output["branch_weights"][0, 0].tolist()
     return {
         branch: ranked(head, row, 1)[0] | {"weight": weight} if weight else None
         for branch, row, weight in zip(BRANCHES, scores, weights, strict=True)

@@ -32,6 +32,12 @@ def _prepare(job: Job) -> Figures:
     return prepare(job)
 
 
+def _ceiling(job: Job) -> Figures:
+    from .bounds import ceiling
+
+    return ceiling(job, "base")
+
+
 _BASE, _FAST = (partial(ours.pipeline, model=model) for model in ("base", "fast"))
 _TRAINING = {"stock fine-tune": Row(peers.stock_fine_tune), "base training": Row(ours.training)}
 ROWS = {
@@ -45,6 +51,8 @@ ROWS = {
         "stock pipeline, AVX2": Row(peers.stock_pipeline, AVX2),
         "base pipeline, AVX2": Row(_BASE, AVX2, is_scored=True, is_warmed=True),
         "fast pipeline, AVX2": Row(_FAST, AVX2, is_scored=True, is_warmed=True),
+        "base ceiling": Row(_ceiling),
+        "base ceiling, AVX2": Row(_ceiling, AVX2),
         "base command": Row(partial(ours.command, model="base")),
         "fast command": Row(partial(ours.command, model="fast")),
         "base Predictor": Row(partial(ours.predictor, model="base")),

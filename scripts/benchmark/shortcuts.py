@@ -14,6 +14,7 @@ from artfusion_hf.inference.loading import load_runtime
 from artfusion_hf.inference.runtime import Runtime
 
 from .ours import cached_scores
+from .precision import expected_loss
 
 
 def merge_tokens(tokens: Tensor, count: int) -> Tensor:
@@ -33,6 +34,7 @@ def try_cheaper_passes(base: Runtime, rows: pd.DataFrame, truth: Tensor) -> None
         "192 pixels": (192, {}),
         "49 tokens merged after layer 6": (224, {6: 49}),
         "49 tokens merged after layer 3": (224, {3: 49}),
+        "98 tokens merged after layer 3": (224, {3: 98}),
     }
     for name, (side, merges) in variants.items():
         hooks: list[Any] = [
@@ -47,8 +49,8 @@ def try_cheaper_passes(base: Runtime, rows: pd.DataFrame, truth: Tensor) -> None
         for hook in hooks:
             hook.remove()
         right, same = ((scores.argmax(dim=1) == labels).float().mean() for labels in (truth, usual.argmax(dim=1)))
-        loss = functional.nll_loss(scores.log(), truth)
-        print(f"{name}: {cost:.0f} ms of CPU, accuracy {right:.1%}, loss {loss:.3f}, same label {same:.1%}", flush=True)
+        loss = 100 * expected_loss(usual.numpy(), scores.numpy())
+        print(f"{name}: {cost:.0f} ms of CPU, accuracy {right:.1%}, same label {same:.1%}, expected loss {loss:.2f}")
 
 
 def try_cascade(base: Runtime, rows: pd.DataFrame, truth: Tensor) -> None:
