@@ -58,8 +58,10 @@ def scored_rows(examples: Examples, variant: Variant, split: str, limit: int | N
 def overlap(examples: Examples, scored: Examples) -> dict[str, float]:
     """The shares of the scored rows whose artist, and whose very painting, is among the training rows."""
     train = examples.part("train").rows
-    columns = {"artist_seen": GROUP, "painting_seen": "copy_group"}
-    return {name: float(scored.rows[column].isin(train[column]).mean()) for name, column in columns.items()}
+    # Not by `GROUP`, in which one shared picture joins all the works of two artists.
+    columns = scored.rows.columns.intersection(examples.corpus.group_columns)
+    seen = pd.DataFrame({column: scored.rows[column].isin(train[column].dropna()) for column in columns})
+    return {"artist_seen": float(seen.any(axis=1).mean()), "painting_seen": float(seen["copy_group"].mean())}
 
 
 def _split(rows: pd.DataFrame, corpus: Corpus, together: str | None) -> pd.DataFrame:

@@ -32,6 +32,17 @@ def test_only_augmenting_before_the_split_puts_a_painting_on_both_sides(corpus):
     assert corpus.rows.equals(before)
 
 
+def test_one_copied_painting_does_not_make_its_artists_other_works_seen(corpus):
+    examples = examples_for(corpus, Variant(protocol="artist"))
+    rows = examples.rows.copy()
+    learnt, copy = (rows.index[rows["split"] == split][0] for split in ("train", "test"))
+    rows.loc[copy, "copy_group"] = rows.loc[learnt, "copy_group"]
+    examples = examples_for(replace(corpus, rows=rows), Variant())
+    scored = examples.part("test")
+
+    assert overlap(examples, scored) == {"artist_seen": 1 / scored.size, "painting_seen": 1 / scored.size}
+
+
 def test_the_artist_protocol_mends_a_leaky_split_and_needs_artists(corpus):
     leaky, variant = arrange(corpus, Variant(protocol="image")), Variant(protocol="artist")
     assert leaky.leaks().any() and not arrange(leaky, variant).leaks().any()
