@@ -1,18 +1,19 @@
 format_version: 1
 preset: fast
-model: {}
+model:
+  cnn_name: tf_efficientnet_b0.ns_jft_in1k
 pretrained: true
 seed: 0
 text: null
-epochs: 5
+epochs: 10
 batch_size: 32
 optimizer: adamw
-learning_rate: 0.001
-weight_decay: 0.02
+learning_rate: 0.0015
+weight_decay: 0.05
 schedule: cosine
 warmup: 0.05
 plateau_patience: 5
-patience: 5
+patience: 10
 select_by: calibrated_loss
 calibrate: true
 few_shot: null
@@ -21,7 +22,7 @@ unfreeze:
 tune:
 - cnn
 - encoder
-backbone_learning_rate: 0.001
+backbone_learning_rate: 0.0015
 layer_decay: 1.0
 lora_rank: null
 warm_start: false
@@ -45,6 +46,6 @@ compile: false
 report_to: []
 online: false
 passes: 1
-smallest_crop: 0.85
+smallest_crop: 0.7
 temperature: 2.0
 feature_weight: 8.0
