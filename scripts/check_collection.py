@@ -54,7 +54,7 @@ def time_search(like: Collection, count: int) -> str:
     (sketch,) = like.store.sketches([work.digest])
     with TemporaryDirectory() as folder:
         store = Store(folder, create=True)
-        store.set_model(like.settings, forget_readings=False)
+        store.set_model(like.settings)
         store.replace_works(work._replace(path=str(row), digest=str(row)) for row in range(count))
         vectors = random.standard_normal((count, like.vectors.shape[1]), np.float32) / like.vectors.shape[1] ** 0.5
         store.add_readings({str(row): Reading(vectors[row], like.scores[0], {}, sketch) for row in range(count)})

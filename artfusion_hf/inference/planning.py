@@ -1,7 +1,7 @@
 """Chooses a kernel for each layer of the backbones, and works out its weights."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, TypeGuard
 
 import torch
 from timm import layers
@@ -41,7 +41,7 @@ def make_plan(network: nn.Module, side: int, dtype: torch.dtype, largest_weight:
     for module, inputs in planner.trace.inputs.items():
         if type(module) is nn.Linear:
             readers[inputs].append(module)
-        elif type(module) in _CONVOLUTIONS and module.padding_mode == "zeros" and module.padding != "same":
+        elif _is_plain_convolution(module):
             planner.add_convolution(module)
     for inputs, linears in readers.items():
         tokens = inputs.shape[:-1].numel()
@@ -52,6 +52,10 @@ def make_plan(network: nn.Module, side: int, dtype: torch.dtype, largest_weight:
             for linear in linears:
                 planner.add(linear, "linear", linear.weight, linear.bias, planner.activation(linear), tokens=tokens)
     return planner.plan
+
+
+def _is_plain_convolution(module: Any) -> TypeGuard[nn.Conv2d]:
+    return type(module) in _CONVOLUTIONS and module.padding_mode == "zeros" and module.padding != "same"
 
 
 class _Planner:
