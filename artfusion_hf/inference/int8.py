@@ -54,19 +54,23 @@ class Int8Linear:
         self.weight = torch.ops.onednn.qlinear_prepack(weight, None)
         self.steps, self.bias, self.gain, self.shift = (values.clone() for values in (steps, bias, gain, shift))
         self.zero, self.group, self.dtype = zero, group, getattr(torch, to)
+        self.per_range = torch.tensor([1 / (255 - zero), -1 / zero]).unbind()
+        self.rounder = torch.full_like(self.gain, _ROUNDER + zero)  # As a scalar it would not be vectorised.
 
     def __call__(self, inputs: Tensor) -> Tensor:
         notes = vars(inputs) if self.group else {}
         if self.group not in notes:
             notes[self.group] = self._round(inputs)
         tokens, token_steps = notes[self.group]
-        return _multiply(tokens, self.zero, self.weight, self.steps).mul_(token_steps).add_(self.bias).to(self.dtype)
+        product = _multiply(tokens, self.zero, self.weight, self.steps)
+        return torch.addcmul(self.bias, product, token_steps, out=product).to(self.dtype)
 
     def _round(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Returns bytes, and what a step of one is worth in each token."""
         tokens = torch.addcmul(self.shift, inputs, self.gain)
-        steps = torch.maximum(tokens.amax(-1, True) / (255 - self.zero), tokens.amin(-1, True) / -self.zero)
-        tokens.mul_(steps.clamp_min_(1e-20).reciprocal()).add_(_ROUNDER + self.zero)
+        above, below = self.per_range
+        steps = tokens.amax(-1, True).mul_(above).clamp_min_(tokens.amin(-1, True).mul_(below)).clamp_min_(1e-20)
+        torch.addcmul(self.rounder, tokens, steps.reciprocal(), out=tokens)
         return tokens.view(torch.int32).to(torch.uint8), steps
 
 

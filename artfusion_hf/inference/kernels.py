@@ -56,9 +56,11 @@ def short_attention(
     module: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: None, scaling: float | None = None, **_: Any
 ) -> tuple[Tensor, None]:
     """On the few tokens of a picture, in bfloat16 on a CPU, this takes half the time of SDPA."""
-    scores = query.contiguous() @ key.contiguous().mT
-    weights = scores.mul_(scaling or query.shape[-1] ** -0.5).softmax(dim=-1)
-    return (weights @ value).transpose(1, 2).contiguous(), None
+    queries, keys, values = (part.flatten(0, 1).contiguous() for part in (query, key, value))
+    # With the keys down the rows, the softmax runs along whole vectors of queries, a third faster.
+    scores = torch.baddbmm(keys.new_empty(()), keys, queries.mT, beta=0, alpha=scaling or query.shape[-1] ** -0.5)
+    mixed = scores.softmax(dim=1).mT @ values
+    return mixed.unflatten(0, query.shape[:2]).transpose(1, 2).contiguous(), None
 
 
 def _own(bias: Tensor | None) -> Tensor | None:

@@ -84,7 +84,8 @@ class Runtime:
         if not self.is_tuned:
             run = self._run_full_batch if len(pixel_values) == self.batch_size else self.backbones
             return run(pixel_values.to(self.device))[0]
-        rows = [features for features, _ in on_cores(self.backbones, self._grouping.split(pixel_values.float()))]
+        run = torch.inference_mode()(self.backbones.forward)  # Joined outside that mode, features can be trained on.
+        rows = [features for features, _ in on_cores(run, self._grouping.split(pixel_values.float()))]
         return {name: torch.cat([row[name] for row in rows]) for name in rows[0]}
 
     @torch.no_grad()

@@ -16,7 +16,7 @@ from .plan_cache import cached_plan
 from .planning import make_plan
 
 # Raise this whenever planning or a kernel changes.
-_VERSION = 1
+_VERSION = 2
 _MIN_PARAMETERS = 10**6
 _SETTINGS = (
     *("image_size", "cnn_name", "plain_cnn", "num_scales", "grid_size", "patch_size"),
