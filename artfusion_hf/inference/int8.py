@@ -54,7 +54,6 @@ class Int8Linear:
         self.weight = torch.ops.onednn.qlinear_prepack(weight, None)
         self.steps, self.bias, self.gain, self.shift = (values.clone() for values in (steps, bias, gain, shift))
         self.zero, self.group, self.dtype = zero, group, getattr(torch, to)
-        self.per_range = torch.tensor([1 / (255 - zero), -1 / zero]).unbind()
         self.rounder = torch.full_like(self.gain, _ROUNDER + zero)  # As a scalar it would not be vectorised.
 
     def __call__(self, inputs: Tensor) -> Tensor:
@@ -68,8 +67,8 @@ class Int8Linear:
     def _round(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Returns bytes, and what a step of one is worth in each token."""
         tokens = torch.addcmul(self.shift, inputs, self.gain)
-        above, below = self.per_range
-        steps = tokens.amax(-1, True).mul_(above).clamp_min_(tokens.amin(-1, True).mul_(below)).clamp_min_(1e-20)
+        above, below = tokens.amax(-1, True) * (1 / (255 - self.zero)), tokens.amin(-1, True) * (-1 / self.zero)
+        steps = torch.maximum(above, below).clamp_min_(1e-20)
         torch.addcmul(self.rounder, tokens, steps.reciprocal(), out=tokens)
         return tokens.view(torch.int32).to(torch.uint8), steps
 
